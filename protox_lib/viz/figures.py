@@ -1,7 +1,6 @@
 """Plotly figures for the chapters."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,30 +11,16 @@ from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.evaluation.results import Row
 from protox_lib.explain.embedding import TsneMap
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import GREY, INK, action_colour, action_shape
 from protox_lib.viz.confusion import confusion_counts
 from protox_lib.viz.tables import CONTROLS, by_method, format_value, is_share, metric_name
 
 
-def _plain(text: str) -> str:
-    """Plotly reads tags in labels, and maths between dollar signs. This keeps both as text."""
-    return escape(text, quote=False).replace("$", "&#36;")
-
-
 def _action_axis(demos: Demonstrations, **options: Any) -> dict[str, Any]:
     """Actions sit at their numbers, so that names such as "1" or equal names keep their place."""
-    names = [_plain(name) for name in demos.action_names]
+    names = [plain(name) for name in demos.action_names]
     return {"tickvals": list(range(len(names))), "ticktext": names, **options}
-
-
-def _styled(figure: go.Figure, height: int, **layout: Any) -> go.Figure:
-    figure.update_layout(
-        template="plotly_white",
-        height=height,
-        margin={"l": 10, "r": 20, "t": 40, "b": 10},
-        font={"family": "system-ui, sans-serif", "size": 13},
-    )
-    return figure.update_layout(**layout)
 
 
 def action_bars(demos: Demonstrations) -> go.Figure:
@@ -50,7 +35,7 @@ def action_bars(demos: Demonstrations) -> go.Figure:
         texttemplate="%{x:.1%}",
         hovertemplate="%{customdata:,} steps<extra></extra>",
     )
-    return _styled(
+    return styled(
         go.Figure(bars),
         110 + 28 * len(counts),
         xaxis={"title": "Share of steps", "tickformat": ".0%"},
@@ -67,14 +52,14 @@ def choice_histogram(
         figure.add_histogram(
             x=values[actions == action],
             xbins={"size": bin_width},
-            name=_plain(names[action]),
+            name=plain(names[action]),
             marker_color=action_colour(action),
         )
-    return _styled(
+    return styled(
         figure,
         320,
         barmode="stack",
-        xaxis={"title": _plain(label)},
+        xaxis={"title": plain(label)},
         yaxis={"title": "Steps"},
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
     )
@@ -87,7 +72,7 @@ def history_curves(history: Sequence[dict[str, float]], names: Sequence[str]) ->
         raise ProtoxError(f"Cannot draw {list(names)}. Choose names from {known}.")
     columns = len(names) if len(names) <= 3 else 2 if len(names) == 4 else 3
     lines = -(-len(names) // columns)
-    titles = [_plain(name.replace("_", " ")) for name in names]
+    titles = [plain(name.replace("_", " ")) for name in names]
     figure = make_subplots(lines, columns, subplot_titles=titles, horizontal_spacing=0.1)
     for panel, name in enumerate(names):
         epochs = [epoch for epoch, entry in enumerate(history, 1) if name in entry]
@@ -100,7 +85,7 @@ def history_curves(history: Sequence[dict[str, float]], names: Sequence[str]) ->
         figure.add_trace(curve, panel // columns + 1, panel % columns + 1)
     figure.update_xaxes(dtick=1 if len(history) < 7 else None).update_annotations(font_size=13)
     figure.update_xaxes(title="Epoch", row=lines)
-    return _styled(figure, 80 + 200 * lines, showlegend=False)
+    return styled(figure, 80 + 200 * lines, showlegend=False)
 
 
 def metric_bars(rows: Iterable[Row], metric: str) -> go.Figure:
@@ -111,25 +96,20 @@ def metric_bars(rows: Iterable[Row], metric: str) -> go.Figure:
     found = table.values()
     bars = go.Bar(
         x=[row.value for row in found],
-        y=[_plain(label) for label in table],
+        y=[plain(label) for label in table],
         orientation="h",
         marker_color=[GREY if row.method in CONTROLS else INK for row in found],
-        error_x={
-            "array": [None if row.high is None else row.high - row.value for row in found],
-            "arrayminus": [None if row.low is None else row.value - row.low for row in found],
-            "color": "#111",
-            "thickness": 1.5,
-        },
+        error_x=error_bars(found, color="#111", thickness=1.5, width=4),
         text=[format_value(row.value, metric) for row in found],
         insidetextanchor="start",
         customdata=[row.n for row in found],
         hovertemplate="%{text}, n = %{customdata:,}<extra></extra>",
     )
     scale = {"tickformat": ".0%", "range": [0, 1]} if is_share(metric) else {}
-    return _styled(
+    return styled(
         go.Figure(bars),
         110 + 34 * len(table),
-        xaxis={"title": _plain(metric_name(metric)), **scale},
+        xaxis={"title": plain(metric_name(metric)), **scale},
         yaxis={"type": "category", "autorange": "reversed"},
     )
 
@@ -146,7 +126,7 @@ def tsne_pair(tsne: TsneMap, demos: Demonstrations) -> go.Figure:
             dots = go.Scatter(
                 x=points[chosen, 0],
                 y=points[chosen, 1],
-                name=_plain(demos.action_names[action]),
+                name=plain(demos.action_names[action]),
                 legendgroup=str(action),
                 marker={"color": action_colour(action), "symbol": action_shape(action), "size": 5},
                 text=[f"step {step}" for step in tsne.steps[chosen]],
@@ -167,7 +147,7 @@ def tsne_pair(tsne: TsneMap, demos: Demonstrations) -> go.Figure:
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     figure.update_xaxes(bare).update_yaxes(bare)
     legend = {"orientation": "h", "y": -0.02, "itemsizing": "constant"}
-    return _styled(figure, 440, legend=legend, plot_bgcolor="#F6F6F9")
+    return styled(figure, 440, legend=legend, plot_bgcolor="#F6F6F9")
 
 
 def confusion(predicted: np.ndarray, demos: Demonstrations) -> go.Figure:
@@ -186,7 +166,7 @@ def confusion(predicted: np.ndarray, demos: Demonstrations) -> go.Figure:
         ygap=2,
     )
     bare = {"showgrid": False, "zeroline": False}
-    return _styled(
+    return styled(
         go.Figure(cells),
         220 + 26 * len(counts),
         xaxis=_action_axis(demos, title="The model's action", **bare),
@@ -211,7 +191,7 @@ def action_timeline(demos: Demonstrations, predicted: np.ndarray | None = None) 
         )
     starts = np.flatnonzero(np.diff(demos.episode_ids)) + 0.5
     divider = {"yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot", "color": GREY}}
-    return _styled(
+    return styled(
         figure.update_traces(mode="markers"),
         120 + 32 * len(demos.action_names),
         shapes=[{"type": "line", "x0": x, "x1": x, **divider} for x in starts],

@@ -11,8 +11,8 @@ from protox_lib.baselines.viper.features import ram_features
 from protox_lib.baselines.viper.tree import LEAF, TreePolicy
 from protox_lib.evaluation.results import Row, select
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import GREY, INK
-from protox_lib.viz.figures import _plain, _styled
 from protox_lib.viz.html import Html, render
 from protox_lib.viz.tables import is_share, metric_name
 
@@ -78,7 +78,7 @@ def variant_curves(
         marks: A named level to compare with, for any of the metrics.
     """
     rows = [row for row in rows if row.variant.endswith(f" {unit}")]
-    titles = [_plain(metric_name(metric)) for metric in metrics]
+    titles = [plain(metric_name(metric)) for metric in metrics]
     figure = make_subplots(
         len(metrics), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.1
     )
@@ -91,14 +91,10 @@ def variant_curves(
             raise ProtoxError(f"No row gives {metric} by {unit}. Select the study 'imitators'.")
         for game, seeds in sorted({(row.game, row.seeds) for row in found}):
             line = select(found, game=game, seeds=seeds)
-            bars = {
-                "array": [None if row.high is None else row.high - row.value for row in line],
-                "arrayminus": [None if row.low is None else row.value - row.low for row in line],
-            }
             curve = go.Scatter(
                 x=[x(row) for row in line],
                 y=[row.value for row in line],
-                error_y={**bars, "width": 0, "thickness": 1.2},
+                error_y=error_bars(line),
                 mode="lines+markers",
                 line_color=INK,
                 name=f"seed {seeds[0]}",
@@ -111,11 +107,11 @@ def variant_curves(
                 row=panel,
                 col=1,
                 line={"color": GREY, "dash": "dash"},
-                annotation={"text": _plain(label), "font_size": 12},
+                annotation={"text": plain(label), "font_size": 12},
                 annotation_position="top left",
             )
         figure.update_yaxes(tickformat=".0%" if is_share(metric) else "", row=panel)
     if unit == "leaves":
         figure.update_xaxes(type="log", tickvals=sorted({x(row) for row in rows}))
     figure.update_xaxes(title=unit.capitalize(), row=len(metrics))
-    return _styled(figure, 80 + 170 * len(metrics), showlegend=False)
+    return styled(figure, 80 + 170 * len(metrics), showlegend=False)

@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 
 from protox_lib.evaluation.results import Row, select
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import GREY, INK
-from protox_lib.viz.figures import _plain, _styled
 from protox_lib.viz.html import Html, render
 from protox_lib.viz.tables import METHOD_NAMES, format_value, metric_name
 
@@ -83,15 +83,15 @@ def seed_dots(rows: Iterable[Row], metric: str) -> go.Figure:
         ],
         mode="markers",
         marker_color=INK,
-        error_x={**_interval(rows), "color": GREY},
+        error_x=error_bars(rows, color=GREY),
         text=[f"seed {', '.join(map(str, row.seeds))}" for row in rows],
         hovertemplate="%{x:.1%}, %{text}<extra></extra>",
     )
-    names = {"tickvals": list(range(len(variants))), "ticktext": list(map(_plain, variants))}
-    return _styled(
+    names = {"tickvals": list(range(len(variants))), "ticktext": list(map(plain, variants))}
+    return styled(
         go.Figure(dots),
         110 + 40 * len(variants),
-        xaxis={"title": _plain(metric_name(metric)), "tickformat": ".0%"},
+        xaxis={"title": plain(metric_name(metric)), "tickformat": ".0%"},
         yaxis={**names, "autorange": "reversed", "zeroline": False},
     )
 
@@ -106,23 +106,14 @@ def count_curves(rows: Iterable[Row], metric: str) -> go.Figure:
         figure.add_scatter(
             x=[counts[method, row.variant] for row in found],
             y=[row.value for row in found],
-            error_y=_interval(found),
+            error_y=error_bars(found),
             name=METHOD_NAMES[method],
             line={"color": colour, "dash": dash},
         )
-    return _styled(
+    return styled(
         figure,
         360,
         xaxis={"title": "Prototypes", "type": "log", "tickvals": [1, 3, 10, 30, 100, 300, 1000]},
-        yaxis={"title": _plain(metric_name(metric)), "tickformat": ".0%"},
+        yaxis={"title": plain(metric_name(metric)), "tickformat": ".0%"},
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
     )
-
-
-def _interval(rows: list[Row]) -> dict[str, object]:
-    return {
-        "array": [None if row.high is None else row.high - row.value for row in rows],
-        "arrayminus": [None if row.low is None else row.value - row.low for row in rows],
-        "thickness": 1.2,
-        "width": 0,
-    }

@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 
 from protox_lib.evaluation.results import Row
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import INK, SHAPES
-from protox_lib.viz.figures import _plain, _styled
 from protox_lib.viz.tables import METHOD_NAMES
 
 SERIES_COLOURS = (INK, "#B5651D", "#4F7F7F", "#444444")
@@ -44,19 +44,14 @@ def share_dots(
         figure.add_scatter(
             x=[row.value for row in found],
             y=[bands.index((row.game, row.method)) + offset for row in found],
-            name=_plain(label),
+            name=plain(label),
             mode="markers",
             marker={
                 "color": SERIES_COLOURS[style],
                 "symbol": SHAPES[style] + "-open" * control,
                 "size": 8,
             },
-            error_x={
-                "array": [None if row.high is None else row.high - row.value for row in found],
-                "arrayminus": [None if row.low is None else row.value - row.low for row in found],
-                "thickness": 1.2,
-                "width": 0,
-            },
+            error_x=error_bars(found),
             customdata=[row.n for row in found],
             hovertemplate="%{x:.0%}, n = %{customdata:,}",
         )
@@ -64,11 +59,11 @@ def share_dots(
         figure.add_hrect(band - 0.5, band + 0.5, fillcolor="#888", opacity=0.08, line_width=0)
     if chance is not None:
         figure.add_vline(chance, line={"dash": "dash", "color": "#777", "width": 1})
-    names = [f"{_plain(game)}<br>{_plain(METHOD_NAMES.get(m, m))}" for game, m in bands]
-    return _styled(
+    names = [f"{plain(game)}<br>{plain(METHOD_NAMES.get(m, m))}" for game, m in bands]
+    return styled(
         figure,
         150 + len(bands) * max(40, 12 * len(series)),
-        xaxis={"title": _plain(title), "tickformat": ".0%", "range": [-0.03, 1.03]},
+        xaxis={"title": plain(title), "tickformat": ".0%", "range": [-0.03, 1.03]},
         yaxis={
             "tickvals": list(range(len(bands))),
             "ticktext": names,
