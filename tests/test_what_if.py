@@ -207,5 +207,5 @@ def test_a_static_page_gets_a_still_with_no_controls(toy_explainer, toy_splits, 
 def test_without_ipywidgets_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
     monkeypatch.delitem(sys.modules, "protox_lib.viz.widgets")
-    with pytest.raises(ProtoxError, match=r"pip install '\.\[book\]'"):
+    with pytest.raises(ProtoxError, match="'book' extra.*pip install .*ipywidgets"):
         importlib.import_module("protox_lib.viz.widgets")

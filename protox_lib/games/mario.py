@@ -5,7 +5,7 @@ from importlib.metadata import version
 import numpy as np
 
 from protox_lib.games.base import FRAME_SKIP, Game
-from protox_lib.runtime.errors import ProtoxError
+from protox_lib.runtime.extras import missing_extra
 
 # Addresses in RAM. A position in the level is a page of 256 pixels and an offset.
 PAGE, OFFSET, SCREEN_OFFSET = 0x006D, 0x0086, 0x071C
@@ -28,10 +28,7 @@ class Mario(Game):
             from gym_super_mario_bros.smb_env import SuperMarioBrosEnv
             from nes_py.wrappers import JoypadSpace
         except ImportError as error:
-            raise ProtoxError(
-                "Mario needs Python 3.13 or later and the 'mario' extra. "
-                "In a checkout, with that Python, run: pip install '.[mario]'"
-            ) from error
+            raise missing_extra("mario", "Mario") from error
         self.name, self.stall_steps = name, stall_steps
         self.emulator = f"nes-py {version('nes-py')}"
         self.action_names = tuple("+".join(buttons).upper() for buttons in SIMPLE_MOVEMENT)

@@ -9,6 +9,7 @@ from typing import Any
 from protox_lib.evaluation.results import Row, save_rows
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.runtime.extras import missing_extra
 from protox_lib.runtime.files import FORMAT_VERSION, copy_file, write_text
 from protox_lib.studies.folders import Stages, claim
 from protox_lib.studies.job import Job, Outcome
@@ -53,9 +54,7 @@ def _on_cluster(
     try:
         from distributed import Client, as_completed
     except ImportError as error:
-        raise ProtoxError(
-            "--scheduler needs Dask. In a checkout, run: pip install '.[cluster]'"
-        ) from error
+        raise missing_extra("cluster", "--scheduler") from error
     try:
         client = Client(scheduler, timeout=20)
     except (OSError, ValueError) as error:

@@ -14,16 +14,14 @@ from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import Fill, Target, top_pixels
 from protox_lib.explain.what_if import box
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.runtime.extras import missing_extra
 from protox_lib.viz.html import Html, render
 from protox_lib.viz.what_if import contrast_html, preview_map, what_if_html
 
 try:
     import ipywidgets as ui
 except ImportError as error:
-    raise ProtoxError(
-        "Live widgets need ipywidgets, which is in the 'book' extra. "
-        "In a checkout, run: pip install '.[book]'"
-    ) from error
+    raise missing_extra("book", "A live widget") from error
 
 Loader = Callable[[str], tuple[PrototypePolicy, Demonstrations]]
 NOTHING, BOX, LIT = "nothing", "the box", "what the map lights up"

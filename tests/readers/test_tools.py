@@ -122,5 +122,5 @@ def test_a_lost_minari_episode_is_noticed(samples, tmp_path):
 @pytest.mark.parametrize(("name", "package"), [("d3rlpy.h5", "h5py"), ("imitation", "pyarrow")])
 def test_a_missing_package_gives_the_install_command(samples, name, package, monkeypatch):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ProtoxError, match=rf"{package}.*pip install '\.\[formats\]'"):
+    with pytest.raises(ProtoxError, match=f"'formats' extra.*pip install .*{package}"):
         read_demos(samples / name)

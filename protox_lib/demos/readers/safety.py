@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from protox_lib.runtime.errors import ProtoxError
+from protox_lib.runtime.extras import missing_extra
 
 MAX_STEPS = 10_000_000
 MAX_SIDE = 4096  # pixels, of a frame's height or width
@@ -69,7 +70,4 @@ def optional(module: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ProtoxError(
-            f"Reading {purpose} needs {module.partition('.')[0]}. In the protox-lib folder, run: "
-            "pip install '.[formats]'"
-        ) from error
+        raise missing_extra("formats", f"Reading {purpose}") from error
