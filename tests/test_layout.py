@@ -6,8 +6,8 @@ from pathlib import Path
 import protox_lib
 
 LAYERS = [
-    *("runtime", "games", "demos", "agents", "evaluation", "encoders", "protox", "baselines"),
-    *("explain", "viz", "studies", "api", "commands", "cli", "__init__"),
+    *("runtime", "games", "demos", "agents", "evaluation", "encoders", "probing", "protox", "baselines"),
+    *("explain", "viz", "studies", "exercises", "api", "commands", "cli", "__init__"),
 ]
 
 

@@ -1,0 +1,129 @@
+"""Checks for the ways to score a copy: fidelity, flip points, sensitivity and unseen fidelity."""
+
+import numpy as np
+
+from protox_lib.exercises.checking import Answer, check, expect
+
+
+@check
+def check_fidelity(answer: Answer) -> None:
+    """``answer(chosen, actions)``: the share of steps at which the two agree."""
+    expect(
+        answer,
+        {"chosen": np.array([0, 1, 5, 2, 2]), "actions": np.array([0, 1, 3, 2, 0])},
+        3 / 5,
+        {
+            "That is the number of agreements. Divide it by the number of steps.": 3,
+            "That is a percentage. Give a share from 0 to 1.": 60,
+            "That is the share of steps at which the two disagree.": 2 / 5,
+            "That says whether they agree at each step. Now take the mean.": [1, 1, 0, 1, 0],
+            "Actions are names, not amounts, so their difference means nothing. Ask whether "
+            "they are equal.": 4 / 5,
+        },
+        about="three agreements in five steps",
+    )
+    arguments = {"chosen": np.array([1, 0, 0, 0]), "actions": np.array([0, 1, 0, 2])}
+    expect(answer, arguments, 1 / 4, {}, about="the right action at the wrong step")
+
+
+@check
+def check_flip_points(answer: Answer) -> None:
+    """``answer(actions, episode_ids)``: the steps at which the action has just changed."""
+    expect(
+        answer,
+        {"actions": np.array([0, 0, 2, 2, 2, 1, 3]), "episode_ids": np.zeros(7, int)},
+        [2, 5, 6],
+        {
+            "Each step is one too early. A flip point is the first step with the new action, and "
+            "entry i of a difference compares step i + 1 with step i.": [1, 4, 5],
+            "Step 0 has no step before it. Index -1 and `np.roll` wrap round to the last step.": [
+                0,
+                2,
+                5,
+                6,
+            ],
+            "You find only the changes to a higher number. Any change counts.": [2, 6],
+            "That is a mask. Turn it into steps with `np.flatnonzero`.": [0, 0, 1, 0, 0, 1, 1],
+            "That is a mask, and it starts at step 1. Use `np.flatnonzero`, and add 1.": [
+                0,
+                1,
+                0,
+                0,
+                1,
+                1,
+            ],
+            "`np.where` and `np.nonzero` give a tuple of arrays. Take its first.": [[2, 5, 6]],
+        },
+        about="one episode",
+    )
+    expect(
+        answer,
+        {"actions": np.array([0, 1, 1, 3, 3, 0]), "episode_ids": np.array([4, 4, 4, 7, 7, 7])},
+        [1, 5],
+        {
+            "Step 3 starts a new episode, so the expert did not change its mind there. Both "
+            "steps must be in the same episode.": [1, 3, 5]
+        },
+        about="two episodes",
+    )
+
+
+@check
+def check_sensitivity(answer: Answer) -> None:
+    """``answer(chosen, actions, flips)``: the share of flips matched before and after."""
+    expect(
+        answer,
+        {
+            "chosen": np.array([0, 0, 2, 2, 5, 1, 1, 3, 3, 5, 4]),
+            "actions": np.array([0, 0, 2, 2, 2, 1, 1, 3, 3, 0, 4]),
+            "flips": np.array([2, 5, 7, 9, 10]),
+        },
+        2 / 5,
+        {
+            "You look only at the flip point, or only ask whether the model changed its action. "
+            "It must be right at the step before, too.": 4 / 5,
+            "The model must be right both before and after, and you accept less.": 1,
+            "You look at one side of the flip only. Use `flips - 1` and `flips`.": 3 / 5,
+            "Divide by the number of flips, not of steps.": 2 / 11,
+            "That is the number of flips caught. Divide it by the number of flips.": 2,
+            "That is the fidelity. Look only at the flips.": 9 / 11,
+        },
+        about="five flips, of which two are caught",
+    )
+
+
+@check
+def check_unseen_fidelity(answer: Answer) -> None:
+    """``answer(chosen, actions, keys, known_keys)``: fidelity on the distinct new states."""
+    expect(
+        answer,
+        {
+            "chosen": np.array([1, 1, 0, 0, 0, 2, 2, 1]),
+            "actions": np.array([1, 1, 0, 0, 0, 3, 0, 1]),
+            "keys": np.array([10, 11, 52, 52, 52, 51, 50, 10]),
+            "known_keys": np.array([11, 10, 12]),
+        },
+        1 / 3,
+        {
+            "That is the plain fidelity. Leave out the states whose key is known.": 6 / 8,
+            "State 52 is new, but you count it three times. Keep each key once.": 3 / 5,
+            "You kept the states that were seen. Keep the others.": 1,
+            "Divide by the number of states that you kept, not of all steps.": 1 / 8,
+        },
+        about="two known states, and a new one that repeats",
+    )
+    expect(
+        answer,
+        {
+            "chosen": np.array([0, 1, 2, 3, 0]),
+            "actions": np.array([0, 1, 2, 0, 1]),
+            "keys": np.array([9, 1, 2, 8, 7]),
+            "known_keys": np.array([1, 2]),
+        },
+        1 / 3,
+        {
+            "Positions among the unseen keys are not steps of the test set. Select from `chosen` "
+            "and `actions` in the same way as from `keys`.": 1
+        },
+        about="known states between the new ones",
+    )
