@@ -4,6 +4,11 @@ copyright: "2026"
 only_build_toc_files: true
 exclude_patterns: [".*", "*.egg-info", benchmarks, build, dist, protox_lib, runs, tests]
 
+# Give the book's address on GitHub to switch on the Binder and Colab buttons.
+repository:
+  url: ""
+  branch: main
+
 execute:
   execute_notebooks: cache # book/_ext/execution.py decides when the cache is stale
   timeout: 600
@@ -17,6 +22,7 @@ latex:
   use_jupyterbook_latex: false
 
 sphinx:
+  recursive_update: true # or html_theme_options below would drop the repository above
   local_extensions:
     execution: book/_ext
   config:
@@ -35,8 +41,11 @@ sphinx:
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
       - execution
+      - left_out
+      - notebooks
       - offline_assets
       - outputs
+      - side_by_side
     autodoc_member_order: bysource
     bibtex_bibfiles: [book/references.bib]
     bibtex_reference_style: author_year

@@ -1,9 +1,12 @@
 """The real configuration and extensions, on a tiny book with a stand-in for the library."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +16,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 PROJECT = Path(__file__).parents[1]
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# The stand-in can be edited, and finds the modules that the extensions import in the real library.
+LIBRARY = f"__path__.append({str(PROJECT / 'protox_lib')!r})\n"
 
 
 @dataclass
@@ -36,7 +41,7 @@ class Book:
         return subprocess.run(
             [sys.executable, "-c", command, "build", ".", "--warningiserror", "--keep-going"],
             cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root)},
+            env=os.environ | {"PYTHONPATH": str(self.root), "PROTOX_BOOK_JOBS": "2"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -59,7 +64,7 @@ def book(tmp_path):
         shutil.copytree(PROJECT / folder, tmp_path / folder)
     book.write("book/index.md", "# Front page\n")
     book.write("book/references.bib", "")
-    book.write("protox_lib/__init__.py", "")
+    book.write("protox_lib/__init__.py", LIBRARY)
     return book
 
 
@@ -81,16 +86,24 @@ def test_chapter_reruns_only_when_the_library_or_its_data_changes(book):
     book.built_page("one")
     assert runs.read_text() == "xx"
 
-    book.write("protox_lib/__init__.py", "# edited")
+    book.write("protox_lib/__init__.py", LIBRARY + "# edited")
     book.built_page("one")
     assert runs.read_text() == "xxx"
 
 
-def test_failed_cell_fails_the_build(book):
-    book.chapters(one=[tagged("assert 1 + 1 == 3, 'a false claim'", "remove-cell")])
-    result = book.build()
-    assert result.returncode != 0
-    assert "cell 2 raised AssertionError" in result.stdout
+def test_failed_chapter_fails_the_build_and_runs_once_in_each(book):
+    runs = book.root / "runs.txt"
+    count = new_code_cell(f"with open({str(runs)!r}, 'a') as log: log.write('x')")
+    book.chapters(
+        one=[tagged("assert 1 + 1 == 3, 'a false claim'", "remove-cell")],
+        two=[count, new_code_cell("import os; os._exit(1)")],
+    )
+    for expected in "x", "xx":
+        result = book.build()
+        assert result.returncode != 0
+        assert "cell 2 raised AssertionError" in result.stdout and "a false claim" in result.stdout
+        assert re.search("two.ipynb.*the notebook failed", result.stdout)
+        assert runs.read_text() == expected
 
 
 def test_unclean_cells_fail_every_build_even_from_the_cache(book):
@@ -134,3 +147,75 @@ def test_scripts_are_stored_once_and_loaded_only_where_needed(book):
     assert 'src="http' not in figures + maths
     assert (book.root / "_build/html/_static/plotly.min.js").exists()
     assert not (book.root / "_build/html/book/draft.html").exists()
+
+
+def test_chapters_run_side_by_side_on_one_thread_each(book, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "7")
+
+    def meets(me, other):  # ends only if the other chapter runs at the same time
+        return new_code_cell(
+            f"import os, pathlib, time\nfolder = pathlib.Path({str(book.root)!r})\n"
+            f"(folder / {me!r}).touch()\n"
+            f"while not (folder / {other!r}).exists(): time.sleep(0.01)\n"
+            "print('threads', os.environ['OMP_NUM_THREADS'], sep='=')"
+        )
+
+    book.chapters(one=[meets("a", "b")], two=[meets("b", "a")])
+    assert "threads=1" in book.built_page("one") and "threads=1" in book.page("two")
+
+
+def test_without_an_extra_its_cells_are_left_out_and_the_book_says_so(book):
+    hide = "import sys; sys.modules['gym_super_mario_bros'] = None"
+    book.write("protox_lib/__init__.py", LIBRARY + hide)
+    book.write("book/reference/install.md", "# Installing\n\n## Extras\n")
+    book.chapters(
+        whole=[tagged("print('with', 'h5py')", "needs-formats")],
+        short=[
+            tagged("print('two', 'games')", "uses-mario"),
+            new_markdown_cell("He jumps.", metadata={"tags": ["needs-mario"]}),
+            tagged("1 / 0", "needs-mario"),
+            new_code_cell("print('the', 'end')"),
+            new_code_cell("1 / 0", metadata={"tags": ["needs-mario", "remove-cell"]}),
+        ],
+    )
+    with (book.root / "_toc.yml").open("a") as contents:
+        contents.write("- file: book/reference/install\n")
+    result = book.build()
+    assert result.returncode == 0, result.stdout
+    assert "Built without the 'mario' extra. Its parts are left out of: short." in result.stdout
+
+    short = book.page("short")
+    assert "two games" in short and "the end" in short and "He jumps" not in short
+    assert short.count("Mario is left out of the figures") == 1
+    assert short.count("A part of this chapter is left out") == 1
+    assert "with h5py" in book.page("whole") and "Built without" not in book.page("whole")
+    (listed,) = re.findall("left out of these chapters: (.+)", book.page("index"))
+    assert "short.html" in listed and "whole.html" not in listed
+
+
+def test_notebooks_can_be_downloaded_and_one_setting_adds_the_launch_buttons(book):
+    book.chapters(one=[new_code_cell("blank = 1"), tagged("answer = 2", "solution")])
+    book.write("book/answers.ipynb", (book.root / "book/one.ipynb").read_text())  # not in the book
+    page, site = book.built_page("one"), book.root / "_build/html"
+    assert "mybinder.org" not in page and "colab.research" not in page and "github.com/" not in page
+    assert not (book.root / "_build/colab").exists()
+    assert '"../notebooks/one.ipynb"' in page and '"../notebooks/protox-notebooks.zip"' in page
+    student = (site / "notebooks/one.ipynb").read_text()
+    assert "blank" in student and "answer" not in student
+    with zipfile.ZipFile(site / "notebooks/protox-notebooks.zip") as archive:
+        assert archive.namelist() == ["protox-notebooks/index.md", "protox-notebooks/one.ipynb"]
+
+    config = (book.root / "_config.yml").read_text()
+    book.write("_config.yml", config.replace('url: ""', "url: https://github.com/OWNER/NAME"))
+    page = book.built_page("one")
+    assert "mybinder.org/v2/gh/OWNER/NAME/main?urlpath=lab/tree/notebooks/one.ipynb" in page
+    assert "colab.research.google.com/github/OWNER/NAME/blob/colab/one.ipynb" in page
+    colab = json.loads((book.root / "_build/colab/one.ipynb").read_text())
+    nbformat.validate(colab)
+    install, *rest = colab["cells"]
+    assert re.search("%pip install .* @ git.https://github.com/OWNER/NAME@main", install["source"])
+    assert rest == json.loads(student)["cells"]
+
+    book.write("_config.yml", config.replace('url: ""', "url: OWNER/NAME"))
+    result = book.build()
+    assert result.returncode != 0 and "repository.url in _config.yml cannot be" in result.stdout

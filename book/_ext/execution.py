@@ -17,7 +17,7 @@ def fingerprint() -> str:
     """Hash every file of protox_lib, code and data, and the version of every package."""
     spec = find_spec("protox_lib")
     if spec is None or spec.origin is None:
-        raise ExtensionError("protox_lib is not installed here: build with `make book`.")
+        raise ExtensionError("protox_lib is not installed here: use `make book` or `protox book`.")
     library = Path(spec.origin).parent
     entries = {f"{package.name}=={package.version}" for package in distributions()}
     for path in library.rglob("*"):
@@ -44,6 +44,7 @@ def reread_every_page(app: Sphinx, env: BuildEnvironment, *changes: set[str]) ->
 def setup(app: Sphinx) -> dict[str, bool]:
     # Kernels inherit this. Left alone, plotly guesses a renderer from its surroundings.
     os.environ["PLOTLY_RENDERER"] = "plotly_mimetype"
+    os.environ["PROTOX_PROGRESS"] = "0"  # a bar goes to stderr, which would fail its chapter
     app.connect("config-inited", choose_cache)
     app.connect("env-get-outdated", reread_every_page)
     return {"parallel_read_safe": True}

@@ -25,10 +25,8 @@ class StaticRenderer(NbElementRenderer):
         return [nodes.raw(text=html, format="html")]
 
     def render_widget_view(self, data: MimeData) -> list[nodes.Element]:
-        text = "This control needs a running kernel: open the chapter with `make lab` to use it."
-        before, command, after = text.split("`")
-        parts = nodes.Text(before), nodes.literal(text=command), nodes.Text(after)
-        return [nodes.paragraph("", "", *parts, classes=["needs-kernel"])]
+        text = "This control needs a running kernel: open the chapter in JupyterLab to use it."
+        return [nodes.paragraph(text=text, classes=["needs-kernel"])]
 
     def render_nb_finalise(self, metadata: dict[str, Any]) -> None:
         """Check every cell, including those whose output is removed from the page."""
