@@ -22,6 +22,9 @@ from protox_lib.studies.presets import BOOK, QUICK, Preset
 
 STEPS = 3000
 TARGET = 2
+TOLERANCE = 1e-5  # of the size of the loss, and of each parameter's gradient
+
+Loss = Callable[..., torch.Tensor]
 
 
 def plain_copy(model: Any) -> Any:
@@ -43,7 +46,7 @@ def plain_cloning_loss(
 
 
 def plain_vae_loss(vae: SiameseVAE, stacks: torch.Tensor, config: PretrainConfig) -> torch.Tensor:
-    mean, log_variance = vae.to_latent(plain_features(vae.encoder, stacks)).chunk(2, dim=1)
+    mean, log_variance = vae.to_latent(plain_features(vae.encoder, stacks)).float().chunk(2, dim=1)
     drawn = vae.reconstruct(mean + (log_variance / 2).exp() * torch.randn_like(mean))
     error = (drawn - stacks).square().sum() / len(stacks)
     kl = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2 / len(stacks)
@@ -51,9 +54,7 @@ def plain_vae_loss(vae: SiameseVAE, stacks: torch.Tensor, config: PretrainConfig
     return error + config.beta * kl + config.quadruplet_weight * quadruplet
 
 
-def plain_epoch(
-    model: nn.Module, loader: Iterable[list[torch.Tensor]], loss_of: Callable[..., torch.Tensor]
-) -> None:
+def plain_epoch(model: nn.Module, loader: Iterable[list[torch.Tensor]], loss_of: Loss) -> None:
     optimiser = torch.optim.Adam(model.parameters())
     for batch in loader:
         optimiser.zero_grad()
@@ -61,33 +62,68 @@ def plain_epoch(
         optimiser.step()
 
 
-def check_same(*sides: tuple[nn.Module, Callable[[], torch.Tensor]]) -> None:
-    """Both sides must give the same loss and the same gradient."""
-    answers = []
-    for model, loss_of in sides:
-        torch.manual_seed(0)
-        loss = loss_of()
-        gradients = torch.autograd.grad(loss, list(model.parameters()))
-        answers.append((loss, torch.cat([gradient.flatten() for gradient in gradients])))
-    (loss, gradient), (peer_loss, peer_gradient) = answers
-    torch.testing.assert_close(loss, peer_loss, rtol=1e-3, atol=0)
-    if (gradient - peer_gradient).norm() > 0.02 * peer_gradient.norm():
-        raise AssertionError("The plain loop's gradient differs from ours.")
+def exact_answers(model: nn.Module, loss_of: Loss) -> list[torch.Tensor]:
+    """The loss and each parameter's gradient, from a float64 copy of ``model``.
+
+    In float32 and ``channels_last``, PyTorch's batch norm adds up 100,000 nearly equal values one
+    by one, which leaves a variance about 0.1% out. That tips enough ReLUs to move the gradient by
+    several percent, and would hide a real difference of the same size.
+    """
+    model = copy.deepcopy(model).double()
+    if isinstance(model, SiameseVAE):  # its latents are always float32
+        model.decoder.register_forward_pre_hook(lambda _, inputs: inputs[0].double())
+    torch.manual_seed(0)
+    loss = loss_of(model)
+    return [loss.detach(), *torch.autograd.grad(loss, list(model.parameters()))]
+
+
+def check_same(model: nn.Module, ours: Loss, plain: Loss) -> None:
+    """Both sides must give the same loss, and the same gradient for every parameter."""
+    names = ["the loss", *(f"the gradient of {name}" for name, _ in model.named_parameters())]
+    answers = exact_answers(model, ours), exact_answers(plain_copy(model), plain)
+    for name, value, expected in zip(names, *answers, strict=True):
+        # A gradient of zero fails too, since it shows nothing about the layers behind it.
+        if not (gap := (value - expected).norm() / expected.norm()) <= TOLERANCE:
+            raise AssertionError(f"Ours and the plain loop differ in {name}, by {gap:.3%}.")
+
+
+def checked_cloning(train: Demonstrations, width: int) -> ResNetBC:
+    """A new ResNet-BC, on which both sides have been seen to agree."""
+    model = ResNetBC(new_encoder(train, width, seed=0), len(train.action_names))
+    nn.init.normal_(model.head.weight, std=0.01)  # at zero it would pass no gradient back
+    states, actions = some_steps(train)
+    check_same(
+        model,
+        lambda m: nn.functional.cross_entropy(m(states), actions),
+        lambda m: plain_cloning_loss(m, states.double() / 255, actions),
+    )
+    return model
+
+
+def checked_vae(train: Demonstrations, config: PretrainConfig) -> SiameseVAE:
+    """A new siamese VAE, on which both sides have been seen to agree."""
+    vae = SiameseVAE(new_encoder(train, config.width, seed=0), config.latent)
+    nn.init.normal_(vae.decoder.layers[-1].weight, std=0.01)  # as for ResNet-BC's head
+    states, _ = some_steps(train)
+    check_same(
+        vae,
+        lambda m: pretraining_loss(m, states, config)[0],
+        lambda m: plain_vae_loss(m, states.double() / 255, config),
+    )
+    return vae
+
+
+def some_steps(train: Demonstrations) -> tuple[torch.Tensor, torch.Tensor]:
+    """The states and actions of 32 steps, evenly spread."""
+    steps = np.arange(32) * (len(train) // 32)
+    return torch.tensor(train.states[steps]), torch.tensor(train.actions[steps])
 
 
 def measure_preset(train: Demonstrations, preset: Preset) -> list[Result]:
-    width, states = preset.pretrain.width, torch.tensor(train.states[:])
-    stacks, actions = states / 255, torch.tensor(train.actions)
-    some = torch.arange(64) * (len(train) // 64)
-
-    cloning = replace(preset.cloning, epochs=1)
-    model = ResNetBC(new_encoder(train, width, seed=0), len(train.action_names))
-    nn.init.normal_(model.head.weight, std=0.01)  # a zero head would hide the encoder's gradient
+    stacks, actions = torch.tensor(train.states[:]) / 255, torch.tensor(train.actions)
+    width, cloning = preset.pretrain.width, replace(preset.cloning, epochs=1)
+    model = checked_cloning(train, width)
     plain = plain_copy(model)
-    check_same(
-        (model, lambda: nn.functional.cross_entropy(model(states[some]), actions[some])),
-        (plain, lambda: plain_cloning_loss(plain, stacks[some], actions[some])),
-    )
     loader = DataLoader(TensorDataset(stacks, actions), cloning.batch_size, shuffle=True)
     cloned = compare(
         f"ResNet-BC, width {width}, against a plain DataLoader loop",
@@ -97,12 +133,7 @@ def measure_preset(train: Demonstrations, preset: Preset) -> list[Result]:
     )
 
     config = replace(preset.pretrain, epochs=1)
-    vae = SiameseVAE(new_encoder(train, width, seed=0), config.latent)
-    plain_vae = plain_copy(vae)
-    check_same(
-        (vae, lambda: pretraining_loss(vae, states[some], config)[0]),
-        (plain_vae, lambda: plain_vae_loss(plain_vae, stacks[some], config)),
-    )
+    plain_vae = plain_copy(checked_vae(train, config))
     sampler, generator = QuadrupletSampler(train, config.window), np.random.default_rng(0)
     drawn = [
         sampler.sample(config.batch_size // 4, generator).ravel().tolist()

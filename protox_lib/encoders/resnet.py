@@ -67,11 +67,11 @@ class ResNetEncoder(nn.Module):
         return self
 
     def deviation(self, states: torch.Tensor) -> torch.Tensor:
-        """How states differ from the typical one, as new float32 in ``channels_last`` layout."""
+        """How states differ from the typical one, as new floats in ``channels_last`` layout."""
         # The layout is changed while the pixels are still bytes, which is four times less to move.
-        pixels = states.contiguous(memory_format=torch.channels_last).to(torch.float32, copy=True)
+        pixels = states.contiguous(memory_format=torch.channels_last)
         centre = self.centre[None].contiguous(memory_format=torch.channels_last)
-        return pixels.sub_(centre)
+        return pixels.to(centre.dtype, copy=True).sub_(centre)
 
     def normalise(self, states: torch.Tensor) -> torch.Tensor:
         """Pixels from 0 to 255 as the first convolution takes them."""

@@ -61,6 +61,6 @@ class SiameseVAE(nn.Module):
         latents = mean + (log_variance / 2).exp() * torch.randn_like(mean)
         # The same error as reconstruct(latents) against the state, with fewer passes over pixels.
         wanted = self.encoder.deviation(states).div_(255)
-        error = nn.functional.mse_loss(self.decoder(latents).float(), wanted, reduction="sum")
+        error = nn.functional.mse_loss(self.decoder(latents), wanted, reduction="sum")
         kl = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
         return mean, error / len(states), kl / len(states)
