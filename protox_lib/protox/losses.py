@@ -1,5 +1,7 @@
 """The four terms that shape ProtoX's space, beside the cross-entropy."""
 
+from typing import Any
+
 import torch
 
 
@@ -22,7 +24,20 @@ def shaping_terms(
     }
 
 
+class Gram(torch.autograd.Function):
+    """AᵀA. Autograd would take two matrix products for its gradient, where one will do."""
+
+    @staticmethod
+    def forward(context: Any, matrix: torch.Tensor) -> torch.Tensor:
+        context.save_for_backward(matrix)
+        return matrix.T @ matrix
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        return context.saved_tensors[0] @ (gradients[0] + gradients[0].T)
+
+
 def isometry_penalty(isometry: torch.Tensor) -> torch.Tensor:
     """Iso: zero exactly when A keeps every distance as it was."""
     identity = torch.eye(len(isometry), device=isometry.device)
-    return (isometry.T @ isometry - identity).square().sum()
+    return (Gram.apply(isometry) - identity).square().sum()  # Gram is AᵀA

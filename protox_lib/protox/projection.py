@@ -3,7 +3,7 @@
 import torch
 
 from protox_lib.demos.demonstrations import CHUNK
-from protox_lib.protox.model import PrototypeHead
+from protox_lib.protox.model import PrototypeHead, distances_between
 
 
 @torch.no_grad()
@@ -13,13 +13,13 @@ def project(head: PrototypeHead, features: torch.Tensor, actions: torch.Tensor) 
     ``features`` is (examples, features) and ``actions`` (examples,). Returns (prototypes,).
     """
     nearest = torch.zeros_like(head.prototype_actions)
-    shortest = torch.full_like(head.prototypes[:, 0], torch.inf)
-    for at in range(0, len(features), CHUNK):
-        distances = head.distances(features[at : at + CHUNK])
-        distances[actions[at : at + CHUNK, None] != head.prototype_actions] = torch.inf
-        distance, example = distances.min(dim=0)
-        nearest = torch.where(distance < shortest, at + example, nearest)
-        shortest = torch.minimum(distance, shortest)
+    for action in actions.unique():
+        own, examples = head.prototype_actions == action, (actions == action).nonzero().ravel()
+        distances = [
+            distances_between(head.embed(features[some]), head.prototypes[own])
+            for some in examples.split(CHUNK)
+        ]
+        nearest[own] = examples[torch.cat(distances).argmin(dim=0)]
     head.prototypes.copy_(head.embed(features[nearest]))
     return nearest
 
