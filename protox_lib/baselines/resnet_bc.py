@@ -92,12 +92,11 @@ def fit_resnet_bc(
     model, device = ResNetBC(encoder, len(train.action_names)), device_of(encoder)
     val_examples = Examples.of(val, device)
     val_states = val.subset(val_examples.steps).states
-    examples = Examples.of(train, device, config.repeat_power)
     if frozen:
-        features = encode(encoder, train)[0]
+        features, examples = encode(encoder, train, config.repeat_power)
         val_features = run_network(encoder.folded(), val_states)
     else:
-        states = Feeder(train, device)
+        states, examples = Feeder(train, device), Examples.of(train, device, config.repeat_power)
 
     def inputs(batch: np.ndarray) -> torch.Tensor:
         return features[batch] if frozen else states[examples.steps[batch]]

@@ -81,7 +81,9 @@ class Examples:
         return float(((logits.argmax(dim=1) == self.actions) * self.weights).mean())
 
 
-def encode(encoder: ResNetEncoder, demos: Demonstrations) -> tuple[torch.Tensor, Examples]:
+def encode(
+    encoder: ResNetEncoder, demos: Demonstrations, power: float = 1.0
+) -> tuple[torch.Tensor, Examples]:
     """f(x) for each example, (n, features). A frozen encoder needs to see a state only once."""
-    examples = Examples.of(demos, device_of(encoder))
+    examples = Examples.of(demos, device_of(encoder), power)
     return run_network(encoder.folded(), demos.subset(examples.steps).states), examples

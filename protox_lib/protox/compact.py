@@ -96,7 +96,7 @@ def fit_compact(
     """Tune a copy of ``encoder``. Returns the model and the step that each prototype sits on."""
     check_actions(train)
     checkpoint, device = checkpoint or Checkpoint(), device_of(encoder)
-    features, examples = encode(encoder, train)[0], Examples.of(train, device, config.repeat_power)
+    features, examples = encode(encoder, train, config.repeat_power)
     chosen = typical_examples(features, examples.actions, config.prototypes_per_action, seed)
     scale = scale_from_data(features, config.sharpness)
     head = PrototypeHead(features[chosen], examples.actions[chosen], len(train.action_names), scale)
