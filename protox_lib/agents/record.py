@@ -12,7 +12,7 @@ import torch
 
 from protox_lib.agents.play import play_together
 from protox_lib.agents.policy import Policy
-from protox_lib.demos.recording import Episode, Protocol, Recording
+from protox_lib.demos.recording import Protocol, Recording
 from protox_lib.demos.replay import Watcher, cache_path
 from protox_lib.demos.view import StateView
 from protox_lib.games.base import Game
@@ -45,7 +45,7 @@ def open_games(game: str, protocol: Protocol, count: int) -> list[Game]:
 
 def _play_wave(
     game: str, policy: Policy, protocol: Protocol, seeds: range, max_steps: int, view: StateView
-) -> list[Episode]:
+) -> Recording:
     """Play some episodes, and cache their frames so that they need no replay."""
     watchers = [Watcher(view) for _ in seeds]
     games, threads = open_games(game, protocol, len(seeds)), torch.get_num_threads()
@@ -57,8 +57,8 @@ def _play_wave(
     finally:
         torch.set_num_threads(threads)
     for episode, watcher in zip(episodes, watchers, strict=True):
-        save_arrays(cache_path(episode, view), "replay", watcher.arrays())
-    return episodes
+        save_arrays(cache_path(episode, view), "replay", watcher.arrays(), durable=False)
+    return Recording(game, "", protocol, games[0].emulator, games[0].action_names, tuple(episodes))
 
 
 def record(
@@ -81,8 +81,8 @@ def record(
         workers: Processes to play in.
         checkpoint: A file for the episodes so far, from which a repeated call goes on.
     """
-    opened = protocol.open(game)
-    recording = Recording(game, agent, protocol, opened.emulator, opened.action_names, ())
+    # The first wave names the emulator and the actions, so no game is opened just to ask.
+    recording = Recording(game, agent, protocol, "", (), ())
     if checkpoint and checkpoint.exists():
         recording = Recording.load(checkpoint)
 
@@ -103,7 +103,8 @@ def record(
                 )
                 for seeds in itertools.islice(waves(), needed)
             )
-            recording = replace(recording, episodes=sum(map(tuple, played), recording.episodes))
+            episodes = sum((wave.episodes for wave in played), recording.episodes)
+            recording = replace(played[0], agent=agent, episodes=episodes)
             if checkpoint:
                 recording.save(checkpoint)
             bar.update(min(steps(), config.steps) - bar.n)

@@ -72,7 +72,7 @@ def _cached(path: Path, make: Callable[[], Arrays]) -> Arrays:
         return load_arrays(path, "replay")[0]
     except ProtoxError:  # absent or damaged: nothing is lost, because it can be replayed
         arrays = make()
-        save_arrays(path, "replay", arrays)
+        save_arrays(path, "replay", arrays, durable=False)
         return arrays
 
 

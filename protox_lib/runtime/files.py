@@ -43,15 +43,20 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write. It replaces ``path`` only once it is complete."""
+def atomic(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path to write. It replaces ``path`` only once it is complete.
+
+    If ``durable``, wait for the disk, so that a power cut cannot damage the file. A cached file,
+    which is made again if its checksum fails, need not wait.
+    """
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
+            if durable:
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
@@ -77,14 +82,19 @@ def _checksum(arrays: Mapping[str, np.ndarray], info: Mapping[str, Any]) -> int:
 
 
 def save_arrays(
-    path: Path, kind: str, arrays: Mapping[str, np.ndarray], info: Mapping[str, Any] | None = None
+    path: Path,
+    kind: str,
+    arrays: Mapping[str, np.ndarray],
+    info: Mapping[str, Any] | None = None,
+    *,
+    durable: bool = True,
 ) -> None:
-    """Store arrays and JSON-able ``info`` as a file of the given ``kind``."""
+    """Store arrays and JSON-able ``info`` as a file of the given ``kind``, by ``atomic``."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     plain = json.loads(json.dumps(info or {}))
     header = {"kind": kind, "version": FORMAT_VERSION, "info": plain}
     header["checksum"] = _checksum(arrays, plain)
-    with atomic(path) as temporary:
+    with atomic(path, durable=durable) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, {"protox": json.dumps(header)}))
 
 
