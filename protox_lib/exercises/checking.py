@@ -51,7 +51,8 @@ def attempt(answer: Answer, arguments: Mapping[str, Any]) -> Any:
         for name, value in arguments.items()
     }
     try:
-        result = answer(*given.values())
+        with np.errstate(all="ignore"):  # a nan gets a better message than NumPy's warning
+            result = answer(*given.values())
     except (NotImplementedError, Mistake):
         raise
     except Exception as error:

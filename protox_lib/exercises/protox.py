@@ -1,0 +1,164 @@
+"""Checks for the parts of ProtoX: the quadruplet loss, evidence, projection and typical states."""
+
+import math
+
+import numpy as np
+import torch
+
+from protox_lib.exercises.checking import Answer, Mistake, check, expect
+
+
+@check
+def check_quadruplet_loss(answer: Answer) -> None:
+    """``answer(anchor, positive, near, far, m1, m2)``: the mean loss of a batch of codes."""
+    # Squared distances from the anchor: positive 1 and 4, near 9 and 1, far 2 and 25.
+    codes = {
+        "anchor": torch.tensor([[0.0, 0.0], [1.0, 1.0]]),
+        "positive": torch.tensor([[1.0, 0.0], [1.0, 3.0]]),
+        "near": torch.tensor([[0.0, 3.0], [2.0, 1.0]]),
+        "far": torch.tensor([[1.0, 1.0], [4.0, 5.0]]),
+    }
+    expect(
+        answer,
+        {**codes, "m1": 2.0, "m2": 2.5},
+        3.25,
+        {
+            "That is the sum over the batch. Take the mean.": 6.5,
+            "That is the loss of each quadruplet. Now take their mean.": [1.5, 5],
+            "Nothing is clipped, so the loss could fall for ever by pushing easy negatives "
+            "further away. A negative bracket counts as zero.": -9,
+            "An easy negative cancels a hard one. Clip each bracket of each quadruplet by itself, "
+            "before you add anything up.": 0,
+            "The distances should be squared, and yours are plain.": (6.5 - math.sqrt(2)) / 2,
+            "Sum over the numbers of a code. You take their mean.": 2.75,
+            "The signs are reversed: this pushes the positive away.": 18.5,
+            "The far negative's term is missing, or is not measured from the anchor.": 2.5,
+            "The near negative's term is missing.": 0.75,
+            "The margins are missing, so codes that are all equal would have no loss.": 1.5,
+        },
+        about="two quadruplets",
+    )
+    places = zip(codes, [0.0, 1.0, -1.0, 9.0], strict=True)
+    line = {name: torch.tensor([[place]], requires_grad=True) for name, place in places}
+    loss = expect(
+        answer,
+        {**line, "m1": 1.0, "m2": 3.0},
+        1,
+        {
+            "The margins are swapped. `m1` goes with the near negative.": 3,
+            "Use the margins that are passed in, not the paper's numbers.": 2,
+        },
+        about="a near negative that is as close as the positive",
+    )
+    if not (torch.is_tensor(loss) and loss.requires_grad):
+        raise Mistake(
+            "The value is right, but it has no gradient, so it could train nothing. Return a "
+            "tensor, and do without `.item()`, `.detach()` and NumPy."
+        )
+
+
+@check
+def check_evidence(answer: Answer) -> None:
+    """``answer(z, prototypes, weights, scale)``: each prototype's evidence for each action."""
+    weights, distances = np.array([[1, -0.5, 2], [-0.5, 1, 0.5]]), np.array([0, 5, 2])
+    similarities = np.exp(-distances / 2)
+    expect(
+        answer,
+        {
+            "z": torch.tensor([1.0, 1.0]),
+            "prototypes": torch.tensor([[1.0, 1.0], [4.0, 5.0], [1.0, 3.0]]),
+            "weights": torch.tensor(weights).float(),
+            "scale": 0.5,
+        },
+        weights * similarities,
+        {
+            "Those are the logits. Keep the terms apart, one for each prototype: they are the "
+            "explanation.": weights @ similarities,
+            "Those are the similarities. Now multiply by the weights.": similarities,
+            "The similarity uses the plain distance, and yours is squared.": weights
+            * np.exp(-(distances**2) / 2),
+            "You add up absolute differences. Use the Euclidean distance.": weights
+            * np.exp(-np.array([0, 7, 2]) / 2),
+            "A minus sign is missing, so the farthest prototype counts most.": weights
+            / similarities,
+            "The scale is missing from the exponent.": weights * np.exp(-distances),
+            "Multiply the distance by the scale. You divide.": weights * np.exp(-2 * distances),
+            "Similarities need not add up to 1. A softmax would hide that no prototype is "
+            "close.": weights * similarities / similarities.sum(),
+            "You take one distance for all the prototypes together. Give the norm a `dim`.": weights
+            * np.exp(-math.sqrt(29) / 2),
+        },
+        about="prototypes at distances 0, 5 and 2",
+    )
+
+
+@check
+def check_projection(answer: Answer) -> None:
+    """``answer(z, actions, prototypes, prototype_actions)``: the state that each one moves to."""
+    expect(
+        answer,
+        {
+            "z": torch.tensor([[0.0], [1.0], [5.0], [6.0], [9.0]]),
+            "actions": torch.tensor([0, 1, 0, 1, 1]),
+            "prototypes": torch.tensor([[0.8], [5.2], [8.0]]),
+            "prototype_actions": torch.tensor([0, 1, 0]),
+        },
+        [0, 3, 2],
+        {
+            "Those states have other actions. A prototype may move only to a state of its own "
+            "action.": [1, 2, 4],
+            "Those are positions among the states of one action. Give positions in the whole of "
+            "`z`.": [0, 1, 1],
+            "States of other actions win. Rule them out with an infinite distance, not a zero "
+            "one, and take the smallest.": [1, 0, 1],
+            "That is a prototype for each state. Take the minimum over states.": [0, 1, 2, 1, 1],
+            "Those are the new places. Return which states they are.": [[0], [6], [5]],
+        },
+        about="five states on a line",
+    )
+    expect(
+        answer,
+        {
+            "z": torch.tensor([[0.0, 5.0], [3.0, 3.0]]),
+            "actions": torch.tensor([2, 2]),
+            "prototypes": torch.tensor([[0.0, 0.0]]),
+            "prototype_actions": torch.tensor([2]),
+        },
+        [1],
+        {"Use the Euclidean distance, over all the features.": [0]},
+        about="two features",
+    )
+
+
+@check
+def check_typical(answer: Answer) -> None:
+    """``answer(features, clusters)``: each cluster's member that is nearest to its mean."""
+    expect(
+        answer,
+        {
+            "features": torch.tensor([[20.0], [0.0], [24.0], [4.0], [31.0], [5.0]]),
+            "clusters": torch.tensor([1, 0, 1, 0, 1, 0]),
+        },
+        [3, 2],
+        {
+            "Those are positions within each cluster. Give positions in the whole of `features`.": [
+                1,
+                1,
+            ],
+            "Those are the means. No state lies there, so they have no picture.": [[3], [25]],
+            "Those are the right states' features. Return their positions.": [[4], [24]],
+            "Those are the least typical members. Take the smallest distance.": [1, 4],
+            "You use the mean of all the states. Each cluster has its own.": [5, 0],
+        },
+        about="two clusters, with means 3 and 25",
+    )
+    expect(
+        answer,
+        {
+            "features": torch.tensor([[0.0, 0.0], [4.0, 3.0], [3.0, 6.0], [9.0, 3.0], [3.0, 3.0]]),
+            "clusters": torch.tensor([0, 1, 0, 0, 2]),
+        },
+        [2, 1, 4],
+        {"A state of another cluster was chosen. Search among the members only.": [1, 1, 4]},
+        about="a stranger in the middle of cluster 0",
+    )

@@ -1,0 +1,107 @@
+"""The check for a round of VIPER, and a road on which to try it."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from protox_lib.exercises.checking import Answer, Mistake, attempt, check, matches
+
+# The expert's logits in four kinds of state. The stakes are 1, 2, 3 and 6.
+LOGITS = np.array([[9.0, 8.0, 8.5], [0.0, 2.0, 1.9], [-1.0, -4.0, -3.0], [-3.0, 0.0, 3.0]])
+EACH = 1000  # states of each kind: enough to tell one way of drawing from another
+
+
+@check
+def check_viper_round(answer: Answer) -> None:
+    """``answer(states, tree, play, expert, fit, generator)``: all the states, and a new tree."""
+    old, new = (np.repeat(kinds, EACH)[:, None] for kinds in ([0, 1], [2, 3]))
+    players, lessons = [], []
+
+    def play(tree: Any) -> np.ndarray:
+        players.append(tree)
+        return new.copy()
+
+    def expert(states: np.ndarray) -> np.ndarray:
+        return LOGITS[np.asarray(states)[..., 0]]
+
+    def fit(states: np.ndarray, actions: np.ndarray) -> str:
+        lessons.append((np.ravel(states), np.asarray(actions)))
+        return "the new tree"
+
+    world = {"play": play, "expert": expert, "fit": fit, "generator": np.random.default_rng(0)}
+    result = attempt(answer, {"states": old, "tree": "the old tree", **world})
+    if players != ["the old tree"]:
+        raise Mistake(
+            "Call `play` once, with the tree that you were given. The point is to reach the "
+            "states that its own mistakes lead to."
+        )
+    if len(lessons) != 1:
+        raise Mistake("Call `fit` once, to grow the new tree.")
+    _check_draw(*lessons[0])
+    if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], str):
+        raise Mistake("Return two things: all the states so far, and then the new tree.")
+    if result[1] != "the new tree":
+        raise Mistake("You return the old tree. Return the one that `fit` gave you.")
+    if not any(matches(result[0], np.concatenate(parts)) for parts in ([old, new], [new, old])):
+        raise Mistake(
+            "Return all the states, old and new, each once. The draw is only for this round's "
+            "tree: the next round draws afresh."
+        )
+
+
+def _check_draw(kinds: np.ndarray, actions: np.ndarray) -> None:
+    if actions.ndim != 1:
+        raise Mistake("`fit` needs one action for each state: the largest of the expert's logits.")
+    if not matches(actions, LOGITS.argmax(axis=1)[kinds]):
+        raise Mistake(
+            "The labels are not the expert's choices in those states. Take its largest logit, and "
+            "select the states and the labels with the same draw."
+        )
+    if (kinds < 2).all():
+        raise Mistake("The tree learns only from the old states. Add those that it reached.")
+    if (kinds >= 2).all():
+        raise Mistake("The old states are lost, so the tree would forget them. Keep both lots.")
+    if len(kinds) != 4 * EACH:
+        raise Mistake(f"Draw as many states as there are, {4 * EACH}. You drew {len(kinds)}.")
+    shares, stakes = np.bincount(kinds, minlength=4) / len(kinds), np.array([1, 2, 3, 6])
+    if abs(shares - stakes / stakes.sum()).max() < 0.03:  # about four standard errors
+        return
+    if np.ptp(shares) < 0.06:
+        raise Mistake(
+            "Every state is as likely to be drawn as any other, which is plain DAgger. Draw with "
+            "replacement, and with probabilities in proportion to the stakes."
+        )
+    raise Mistake(
+        "The draw does not follow the stakes: the largest log-probability less the smallest. "
+        "Four equally common states with stakes 1, 2, 3 and 6 should make up 8%, 17%, 25% and "
+        f"50% of it, and in yours they make up {', '.join(f'{share:.0%}' for share in shares)}."
+    )
+
+
+class Road:
+    """A car's state is its distance to the right of the middle. It steers by -1, 0 or +1.
+
+    The expert heads for the middle. In its one demonstration it comes from the left and stays
+    there, so nothing shows what to do on the right, where a gust puts the learner.
+    """
+
+    STEERING = np.array([-1.0, 0.0, 1.0])
+
+    def __init__(self) -> None:
+        self.demonstrated = np.minimum(np.arange(-5.0, 15.0), 0)[:, None]
+
+    def expert(self, states: np.ndarray) -> np.ndarray:
+        """Logits (n, 3) for states (n, 1)."""
+        return -abs(states + self.STEERING)
+
+    def fit(self, states: np.ndarray, actions: np.ndarray) -> DecisionTreeClassifier:
+        """A tree of at most three leaves."""
+        return DecisionTreeClassifier(max_leaf_nodes=3, random_state=0).fit(states, actions)
+
+    def play(self, tree: DecisionTreeClassifier) -> np.ndarray:
+        """The states of a drive of 20 steps, (20, 1), with a gust at every fifth."""
+        states = [np.array([-2.0])]
+        for step in range(1, 20):
+            states.append(states[-1] + self.STEERING[tree.predict([states[-1]])] + (step % 5 == 0))
+        return np.array(states)
