@@ -131,6 +131,22 @@ def test_a_failed_formula_starts_no_episode(folder):
     assert_reads_as(write(folder, rows), PLAY)
 
 
+@pytest.mark.parametrize("form", ["{}", "game {}"])
+@pytest.mark.parametrize("junk", [["inf"], ["-Infinity"] * 2, ["?", "###"], ["oops"], ["0.5"]])
+def test_junk_starts_no_episode_and_is_mentioned(folder, form, junk):
+    ids = [form.format(episode) for episode in PLAY.ids]
+    ids[4 : 4 + len(junk)] = junk
+    assert_reads_as(write(folder, map("{}.png,{},{}".format, range(24), PLAY.actions, ids)), PLAY)
+    assert "first on line 6. That is no episode's id" in warnings_of(folder)
+
+
+@pytest.mark.parametrize(("ids", "mentioned"), [(["1", "warm-up", "3"], True), ("abc", False)])
+def test_an_episode_may_have_a_name(folder, ids, mentioned):
+    rows = [f"{step}.png,{PLAY.actions[step]},{ids[PLAY.ids[step]]}" for step in range(24)]
+    assert_reads_as(write(folder, rows), PLAY)
+    assert ("numbered alike, but not 'warm-up'" in warnings_of(folder)) == mentioned
+
+
 def test_a_repeated_row_counts_once(folder):
     assert_reads_as(write(folder, ROWS + ROWS[3:4]), PLAY)
     assert "repeat an earlier row" in warnings_of(folder)

@@ -1,6 +1,7 @@
 """A folder of frames, and a table with the action for each."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,7 @@ FILES = ("file", "filename", "filepath", "path", "imagepath", "framepath", "imag
 NUMBERS = ("frameid", "framenumber", "frameno", "frameindex", "frameidx", "imageid")
 STEPS = ("step", "timestep", "t")
 FLAGS = {"": 0, "no": 0, "n": 0, "f": 0, "yes": 1, "y": 1, "t": 1, "x": 1}
+NO_ID = r"[-+]?inf(inity)?|[-?#.*]+"  # as programs and people write "no value"
 
 
 class Step(NamedTuple):
@@ -48,7 +50,7 @@ def read(path: Path, options: ReadOptions, notes: Notes) -> Source:
     table = _table(path, options)
     actions = table.columns[action_key(table.columns, options.action_key)]
     kinds = marker_kinds(table.columns, options.episode_key)
-    markers = {name: _marker(table, name, kind) for name, kind in kinds.items()}
+    markers = {name: _marker(table, name, kind, notes) for name, kind in kinds.items()}
     ids = [name for name, values in markers.items() if values.dtype.kind == "U"]
     episodes = markers[ids[0]].tolist() if ids else [""] * len(actions)
     gallery = Gallery(path if path.is_dir() else path.parent, table.path)
@@ -108,7 +110,30 @@ def _filled(cells: list[str]) -> list[str]:
     return [last := cell or last for cell in cells]
 
 
-def _marker(table: Table, name: str, kind: str | None) -> np.ndarray:
+def _without_junk(ids: list[str], table: Table, name: str, notes: Notes) -> list[str]:
+    """Blank what cannot be an id, and mention whatever else is unlike numbered ids."""
+    counts = Counter(filter(None, ids))
+    forms = {cell: re.sub(r"\d+", "0", cell) for cell in counts}
+    tally = Counter(forms[cell] for cell in ids if cell)
+    usual = next((form for form, n in tally.items() if "0" in form and 2 * n > tally.total()), None)
+    odd = [cell for cell in counts if usual and forms[cell] != usual]
+    junk = {cell for cell in counts if re.fullmatch(NO_ID, cell)}
+    junk |= {cell for cell in odd if counts[cell] == 1}
+    if junk:
+        first = next(line for line, cell in zip(table.lines, ids, strict=True) if cell in junk)
+        notes.warn(
+            f"{name!r} holds {listing(sorted(junk), 3)}, first on line {first}. That is no "
+            "episode's id, so the id above it was used. If that is wrong, write the id there."
+        )
+    if named_apart := [cell for cell in odd if cell not in junk]:
+        notes.warn(
+            f"Most ids under {name!r} are numbered alike, but not {listing(named_apart, 3)}. Each "
+            "of those was read as an episode. If it is not one, write the right id there."
+        )
+    return ["" if cell in junk else cell for cell in ids]
+
+
+def _marker(table: Table, name: str, kind: str | None, notes: Notes) -> np.ndarray:
     """A column as episode ids, which are text, or as flags, which are numbers."""
     cells = table.columns[name]
     flags = [FLAGS.get(cell.casefold(), as_number(cell)) for cell in cells]
@@ -116,7 +141,8 @@ def _marker(table: Table, name: str, kind: str | None) -> np.ndarray:
     if kind == "ids" or (kind is None and odd is not None):
         numbers = map(whole_number, cells)
         tidy = [cell if n is None else str(n) for cell, n in zip(cells, numbers, strict=True)]
-        return np.array(_filled([cell[:100].casefold() for cell in tidy]))
+        ids = [cell[:100].casefold() for cell in tidy]
+        return np.array(_filled(_without_junk(ids, table, name, notes)))
     if odd is not None:
         raise ProtoxError(
             f"Line {table.lines[odd]} of {table.path} has {cells[odd]!r} under {name!r}. Write 0 "
