@@ -62,7 +62,7 @@ def games_table(
     return render(
         "games_table",
         table=table,
-        games={game: GAME_NAMES.get(game, game) for game in games},
+        columns={game: GAME_NAMES.get(game, game) for game in games},
         title=metric_name(metric),
         protocols=sorted({row.protocol for row in rows}),
         presets=sorted({row.preset for row in rows}),

@@ -80,7 +80,7 @@ def results_table(rows: Iterable[Row], metrics: Sequence[str]) -> Html:
     return render(
         "results_table",
         table=table,
-        counts={metric: (min(ns), max(ns)) for metric, ns in counts.items() if ns},
+        columns={metric: (min(ns), max(ns)) for metric, ns in counts.items() if ns},
         presets=sorted({row.preset for row in shown}),
         seeds=sorted({row.seeds for row in shown if row.seeds}),
         metric_name=metric_name,
