@@ -27,11 +27,16 @@ parts:
     chapters:
       - file: book/reference/results
       - file: book/reference/departures
+      - file: book/reference/install
+      - file: book/reference/troubleshooting
       - file: book/reference/commands
       - file: book/reference/api
       - file: book/reference/formats
       - file: book/reference/agents
       - file: book/reference/runs
       - file: book/reference/speed
+      - file: book/reference/publishing
+      - file: book/reference/contributing
+      - file: book/reference/licences
       - file: book/reference/glossary
       - file: book/reference/bibliography

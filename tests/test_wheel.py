@@ -87,10 +87,9 @@ def test_import_and_help_load_no_heavy_library(environment, installed):
 
 
 def test_extras_are_known_without_a_pyproject(installed):
-    code = (
-        "from protox_lib.runtime.extras import *; print(installed('book'), missing_extra(%r, ''))"
-    )
-    printed = installed("python", "-c", code % "formats")
+    code = """from protox_lib.runtime.extras import installed, missing_extra
+print(installed("book"), missing_extra("formats", "This"))"""
+    printed = installed("python", "-c", code)
     assert printed.startswith("True") and "h5py" in printed and "jupyter" not in printed
 
 
