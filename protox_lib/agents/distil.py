@@ -21,6 +21,7 @@ from protox_lib.demos.demonstrations import States, stack_indices
 from protox_lib.demos.frames import FrameStore
 from protox_lib.games.base import Game
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
+from protox_lib.runtime.training import take_step
 
 
 @dataclass(frozen=True)
@@ -128,9 +129,7 @@ def distil(
             batch = generator.integers(len(states), size=config.batch_size)
             logits, wanted = student(torch.from_numpy(states[batch])), lessons.logits[batch]
             loss = functional.cross_entropy(logits, wanted.softmax(dim=1))
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
+            take_step(optimiser, loss)
             agreement += float((logits.argmax(1) == wanted.argmax(1)).float().mean())
         score = float(np.mean([episode.score for episode in episodes]))
         checkpoint.log(score=score, agreement=agreement / config.updates, loss=loss.detach())

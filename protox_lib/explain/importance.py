@@ -28,7 +28,7 @@ def importance_map_literal(
     stride: int = 1,
 ) -> np.ndarray:
     """Algorithm 3, one window at a time. ``importance_map`` gives the same map much sooner."""
-    _check(explainer, [state], prototype, window, fill, target, stride)
+    _check(explainer, [state], prototype, window, target, stride)
     model, size = explainer.model, explainer.view.size
     image, other = explainer.prototype_states[prototype], state
     if target == "input":
@@ -97,7 +97,7 @@ def importance_maps(
     The masked copies of a prototype serve every input, so this costs little more than one map.
     With ``target="input"`` each input needs a sweep of its own.
     """
-    _check(explainer, states, prototype, window, fill, target, stride)
+    _check(explainer, states, prototype, window, target, stride)
     model, size = explainer.model, explainer.view.size
     inputs, own = np.asarray(states), explainer.prototype_states[prototype]
     sweeps = [(own, inputs)] if target == "prototype" else [(x, own[None]) for x in inputs]
@@ -137,6 +137,8 @@ def window_starts(size: int, window: int, stride: int = 1) -> range:
 
 def filler_for(explainer: PrototypePolicy, fill: Fill) -> np.ndarray:
     """What shows through a window, float32 (channels, size, size), from 0 to 255."""
+    if fill not in ("black", "background"):
+        raise ProtoxError(f"There is no fill {fill!r}. Choose 'black' or 'background'.")
     centre = explainer.model.encoder.centre.cpu().numpy()
     return centre.copy() if fill == "background" else np.zeros_like(centre)
 
@@ -146,7 +148,6 @@ def _check(
     states: np.ndarray | States | Sequence[np.ndarray],
     prototype: int,
     window: int,
-    fill: str,
     target: str,
     stride: int,
 ) -> None:
@@ -169,7 +170,5 @@ def _check(
             raise ProtoxError(
                 f"The {name} is {value!r}. Give a whole number from {low} to {high}, {remedy}."
             )
-    if fill not in ("black", "background"):
-        raise ProtoxError(f"There is no fill {fill!r}. Choose 'black' or 'background'.")
     if target not in ("prototype", "input"):
         raise ProtoxError(f"There is no target {target!r}. Choose 'prototype' or 'input'.")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import numpy as np
 
@@ -84,8 +83,6 @@ def hide(
             f"Got a state of shape {np.shape(state)} and a mask of shape {np.shape(mask)}. "
             f"Give one state, {shape}, and a mask of its rows and columns, {shape[1:]}."
         )
-    if fill not in get_args(Fill):
-        raise ProtoxError(f"There is no fill {fill!r}. Choose 'black' or 'background'.")
     return np.where(mask, filler_for(explainer, fill).round().astype(np.uint8), state)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.explain.explainer import PrototypePolicy
+from protox_lib.explain.prototype_checks import top_prototypes
 from protox_lib.viz.html import Html, action_styles, render
 from protox_lib.viz.images import data_uris
 from protox_lib.viz.pictures import prototype_with_trails, step_with_trails
@@ -38,7 +39,7 @@ def prototype_gallery(
         similarities = explainer.similarities(demos.states)
     weights, actions = explainer.weights, explainer.prototype_actions
     chosen = (similarities @ weights.T).argmax(axis=1)
-    leader = (similarities * weights[chosen]).argmax(axis=1)
+    leader = top_prototypes(explainer, similarities)
     numbers = range(len(actions))
     covered = [np.flatnonzero(leader == k) for k in numbers]
 

@@ -70,7 +70,8 @@ def seen_window(
     return (slice(0, height), slice(0, width)) if cropped else view.window(height, width)
 
 
-def _stretch(array: np.ndarray, like: np.ndarray) -> np.ndarray:
+def stretch(array: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """``array`` at the height and width of ``like``, with its pixels kept sharp."""
     return cv2.resize(array, like.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
@@ -87,7 +88,7 @@ def with_trails(picture: np.ndarray, state: np.ndarray, view: StateView) -> np.n
     for age, where in enumerate(gone):
         strength = 0.4 + 0.5 * (age + 1) / view.depth
         change[where] = strength * (frames[age][where].astype(np.float32) - frames[-1][where])
-    seen[:] = (seen + _stretch(change, seen)).clip(0, 255)
+    seen[:] = (seen + stretch(change, seen)).clip(0, 255)
     return picture
 
 
@@ -128,7 +129,7 @@ def heat_on_picture(
     canvas = greyed(picture)
     seen = canvas[seen_window(as_rgb(picture), view, state)]
     threshold = np.percentile(heat, percentile)
-    level = _stretch(np.asarray(heat - threshold, np.float64), seen)
+    level = stretch(np.asarray(heat - threshold, np.float64), seen)
     hot = level > 0
     share = level[hot, None] / level.max()
     colours = (1 - share) * HEAT_LOW + share * HEAT_HIGH

@@ -17,6 +17,7 @@ from protox_lib.viz.pictures import (
     heat_on_picture,
     prototype_with_trails,
     seen_window,
+    stretch,
     with_trails,
 )
 
@@ -97,10 +98,8 @@ def _masked_picture(
     """The state's picture, with what the model sees instead inside the mask's outline. RGB."""
     picture = with_trails(before.picture, before.state, view)
     seen = picture[seen_window(picture, view, before.state)]
-    inside, instead = (
-        cv2.resize(small, seen.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        for small in (mask.astype(np.uint8), as_picture(hidden[-view.frame_shape[0] :]))
-    )
+    inside = stretch(mask.astype(np.uint8), seen)
+    instead = stretch(as_picture(hidden[-view.frame_shape[0] :]), seen)
     seen[inside > 0] = instead[inside > 0]
     seen[inside > cv2.erode(inside, np.ones((3, 3), np.uint8))] = HEAT_HIGH
     return picture
