@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from protox_lib.exercises.checking import Answer, check, expect
+from protox_lib.exercises.checking import Answer, Mistake, check, expect
 
 
 @check
@@ -168,6 +168,10 @@ def check_intervention(answer: Answer) -> None:
 
     def predict(states: np.ndarray) -> np.ndarray:
         lamp, ball = np.asarray(states)[:, :, 0].transpose(2, 0, 1)
+        if (ball != pixels[:, 1:]).any():
+            raise Mistake("The rest of the picture has changed. Set the area and nothing else.")
+        if np.ptp(lamp, axis=1).any():
+            raise Mistake("The area differs between the frames of a state. Set it in every frame.")
         return np.where((lamp == 9).all(axis=1) & (ball[:, -1] < 3), 7, ball[:, -1])
 
     # Five states of two frames, each of two pixels: a lamp, which is on in the first, and a ball.
@@ -184,13 +188,11 @@ def check_intervention(answer: Answer) -> None:
         },
         3 / 5,
         {
-            "No choice changed. Are your two versions one array under two names? And do you set "
-            "the area in every frame of a state?": 0,
+            "No choice changed. Are your two versions one array under two names?": 0,
             "Either you count the choices that stay the same, or you compare with the states as "
             "they came, where the lamp may be on already. Set it both ways.": 2 / 5,
             "You compare with the states as they came, where the lamp may be off already. Set it "
             "both ways.": 1 / 5,
-            "Every choice changed. Set the area only, and leave the rest of the picture.": 1,
             "That is the number of changes. Divide it by the number of states.": 3,
         },
         about="a lamp that decides three choices of five",

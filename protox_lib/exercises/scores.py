@@ -98,32 +98,20 @@ def check_unseen_fidelity(answer: Answer) -> None:
     expect(
         answer,
         {
-            "chosen": np.array([1, 1, 0, 0, 0, 2, 2, 1]),
-            "actions": np.array([1, 1, 0, 0, 0, 3, 0, 1]),
-            "keys": np.array([10, 11, 52, 52, 52, 51, 50, 10]),
+            "chosen": np.array([1, 0, 2, 0, 1, 0, 2, 3, 0]),
+            "actions": np.array([1, 0, 2, 0, 3, 0, 0, 3, 1]),
+            "keys": np.array([10, 52, 11, 52, 51, 52, 50, 12, 53]),
             "known_keys": np.array([11, 10, 12]),
         },
-        1 / 3,
+        1 / 4,
         {
-            "That is the plain fidelity. Leave out the states whose key is known.": 6 / 8,
-            "State 52 is new, but you count it three times. Keep each key once.": 3 / 5,
+            "That is the plain fidelity. Leave out the states whose key is known.": 6 / 9,
+            "You count each state once, but keep the known ones. Leave those out.": 4 / 7,
+            "State 52 is new, but you count it three times. Keep each key once.": 3 / 6,
             "You kept the states that were seen. Keep the others.": 1,
-            "Divide by the number of states that you kept, not of all steps.": 1 / 8,
+            "Divide by the number of states that you kept, not of all steps.": 1 / 9,
+            "Positions among the new keys are not steps of the test set. Select from `chosen` "
+            "and `actions` in the same way as from `keys`.": 3 / 4,
         },
-        about="two known states, and a new one that repeats",
-    )
-    expect(
-        answer,
-        {
-            "chosen": np.array([0, 1, 2, 3, 0]),
-            "actions": np.array([0, 1, 2, 0, 1]),
-            "keys": np.array([9, 1, 2, 8, 7]),
-            "known_keys": np.array([1, 2]),
-        },
-        1 / 3,
-        {
-            "Positions among the unseen keys are not steps of the test set. Select from `chosen` "
-            "and `actions` in the same way as from `keys`.": 1
-        },
-        about="known states between the new ones",
+        about="three known states and four new ones, of which one repeats",
     )

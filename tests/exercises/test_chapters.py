@@ -8,7 +8,7 @@ import re
 import nbformat
 import pytest
 from chapters import CHAPTERS, PROJECT, exercises, tags
-from nbformat.v4 import new_output
+from nbformat.v4 import new_markdown_cell, new_notebook, new_output
 
 from protox_lib.exercises import student_notebook
 
@@ -127,3 +127,21 @@ def test_student_notebook_takes_plain_json_too():
     plain = json.loads((PROJECT / "book" / "tour.ipynb").read_text(encoding="utf-8"))
     student = nbformat.reads(json.dumps(student_notebook(plain)), 4)
     assert student == student_notebook(CHAPTERS["tour"])
+
+
+def test_citations_become_words():
+    bibliography = """@misc{two, author = {Ada Ash and Birch, Bo}, year = {2019}}
+        @misc{three, author = {Cedar and Ash and Birch}, year = {2011}}"""
+    text = "{cite:t}`two` saw it {cite:p}`two, three`, unlike {cite:p}`nobody`."
+    student = student_notebook(new_notebook(cells=[new_markdown_cell(text)]), bibliography)
+    assert student.cells[0].source == (
+        "Ash and Birch (2019) saw it (Ash and Birch, 2019; Cedar et al., 2011), "
+        "unlike {cite:p}`nobody`."
+    )
+
+
+@each_chapter
+def test_student_notebook_has_no_sphinx_role_left(name):
+    bibliography = (PROJECT / "book" / "references.bib").read_text(encoding="utf-8")
+    for cell in student_notebook(CHAPTERS[name], bibliography).cells:
+        assert cell.cell_type == "code" or not re.search(r"\{[a-z:]+\}`", cell.source)
