@@ -10,6 +10,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 from sphinx.application import Sphinx
+from sphinx.errors import ConfigError
 from sphinx.util import logging
 
 from protox_lib.runtime.extras import installed
@@ -50,31 +51,38 @@ def leave_out(notebook: NotebookNode) -> None:
     notebook.cells = cells
 
 
+def parse(name: str, text: str) -> NotebookNode:
+    try:
+        return nbformat.reads(text, 4)
+    except (ValueError, nbformat.ValidationError) as error:
+        raise ConfigError(f"{name}.ipynb is damaged ({error}). Restore it from a copy.") from error
+
+
 def shortened_chapters(app: Sphinx) -> dict[str, list[str]]:
     """For each absent extra, the chapters that do without it."""
     found: dict[str, list[str]] = {}
-    for name in app.config.external_site_map:  # in the order of the table of contents
-        path = Path(app.srcdir, f"{name}.ipynb")
-        for extra in absent(nbformat.read(path, 4)) if path.is_file() else ():
-            found.setdefault(extra, []).append(name)
+    for entry in app.config.external_site_map:  # in the order of the table of contents
+        name = entry.removesuffix(".ipynb")
+        if (path := Path(app.srcdir, f"{name}.ipynb")).is_file():
+            for extra in absent(parse(name, path.read_text(encoding="utf-8"))):
+                found.setdefault(extra, []).append(name)
     return found
 
 
 def edit_page(app: Sphinx, name: str, source: list[str]) -> None:
-    if name == app.config.root_doc:
+    if str(app.env.doc2path(name)).endswith(".ipynb"):
+        if absent(notebook := parse(name, source[0])):
+            leave_out(notebook)
+            source[0] = nbformat.writes(notebook)
+    elif name == app.config.root_doc:
         for extra, chapters in shortened_chapters(app).items():
             links = "; ".join(f"[](/{chapter}.ipynb)" for chapter in chapters)
             text = f"{extra.title()} is left out of these chapters: {links}."
             source[0] += f"\n\n{note(extra, text)}\n"
-    elif str(app.env.doc2path(name)).endswith(".ipynb"):
-        notebook = nbformat.reads(source[0], 4)
-        if absent(notebook):
-            leave_out(notebook)
-            source[0] = nbformat.writes(notebook)
 
 
 def report(app: Sphinx, error: Exception | None) -> None:
-    for extra, chapters in shortened_chapters(app).items():
+    for extra, chapters in ({} if error else shortened_chapters(app)).items():
         names = ", ".join(Path(chapter).name for chapter in chapters)
         logging.getLogger(__name__).info(
             f"Built without the {extra!r} extra. Its parts are left out of: {names}."

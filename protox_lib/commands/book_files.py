@@ -37,10 +37,10 @@ def book_files() -> Files:
 
 def student_files(book: Files) -> Files:
     """The chapters without their solutions, and the pages that they link to."""
-    files = {}
+    files, bibliography = {}, book["book/references.bib"].decode()
     for name, content in book.items():
         if name.endswith(".ipynb"):
-            notebook = student_notebook(json.loads(content))
+            notebook = student_notebook(json.loads(content), bibliography)
             content = f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode()
         if name.endswith((".ipynb", ".md")):
             files[name.removeprefix("book/")] = content
