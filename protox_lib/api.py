@@ -19,11 +19,13 @@ from protox_lib.demos.view import StateView
 from protox_lib.evaluation.results import Row, load_rows
 from protox_lib.explain.evidence import Explanation
 from protox_lib.explain.explainer import PrototypePolicy
+from protox_lib.probing.play import RANDOM
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import PRETRAINED
 from protox_lib.studies.folders import MARKER
 from protox_lib.studies.presets import get_preset
+from protox_lib.studies.probing import shipped_frames
 from protox_lib.studies.runs import RECORDING, RunOptions, run_demos
 from protox_lib.studies.shipped import shipped_file, shipped_names
 from protox_lib.viz.explanation import explanation_html
@@ -98,7 +100,8 @@ def load_demos(
         source: A shipped name such as ``"pong"``, the folder of a ``protox run``, or anything that
             ``protox explain`` reads: a path, a Minari dataset's id, or a dict of arrays.
         split: ``"train"``, ``"val"`` or ``"test"``. By default, every step.
-        agent: Whose shipped recording, where a game has several.
+        agent: Whose shipped recording, where a game has several. ``"random"`` is the random play
+            of the probing chapters, whose states are single colour frames.
         options: For your own files, the reading options of ``protox explain``, such as ``crop``.
     """
     if split not in (None, *splits.Splits._fields):
@@ -119,6 +122,8 @@ def load_demos(
     if options:
         raise ProtoxError(f"A recording takes no reading options. Leave out {', '.join(options)}.")
     recording = Recording.load(path)
+    if recording.protocol == RANDOM:
+        return shipped_frames(recording, split)
     view = default_view(recording.game)
     return getattr(split_recording(recording, view), split) if split else replay(recording, view)
 

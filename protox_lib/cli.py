@@ -6,6 +6,7 @@ import sys
 import typer
 
 from protox_lib.commands.book import book_command
+from protox_lib.commands.probing import probe_command
 from protox_lib.commands.reading import inspect_command
 from protox_lib.commands.results import results_command
 from protox_lib.commands.training import explain_command, reproduce_command, run_command
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command("run")(run_command)
 app.command("explain")(explain_command)
 app.command("inspect")(inspect_command)
+app.command("probe")(probe_command)
 app.command("results")(results_command)
 app.command("reproduce")(reproduce_command)
 app.command("book")(book_command)

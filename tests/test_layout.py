@@ -6,7 +6,17 @@ from pathlib import Path
 import protox_lib
 
 LAYERS = [
-    *("runtime", "games", "demos", "agents", "evaluation", "encoders", "probing", "protox", "baselines"),
+    *(
+        "runtime",
+        "games",
+        "demos",
+        "agents",
+        "evaluation",
+        "encoders",
+        "probing",
+        "protox",
+        "baselines",
+    ),
     *("explain", "viz", "studies", "exercises", "api", "commands", "cli", "__init__"),
 ]
 

@@ -28,7 +28,8 @@ Overwrite = Annotated[
 ]
 
 
-def _preset(name: str, settings: list[str] | None) -> "Preset":
+def preset_of(name: str, settings: list[str] | None) -> "Preset":
+    """The preset that ``--preset`` and ``--set`` ask for."""
     from protox_lib.studies.presets import get_preset
 
     for setting in settings or []:
@@ -70,7 +71,7 @@ def run_command(
     """Record an agent, train explainers and baselines on it, and write a report."""
     from protox_lib.studies.runs import run_game
 
-    run = _options(out, _preset(preset, settings), device, seed, overwrite)
+    run = _options(out, preset_of(preset, settings), device, seed, overwrite)
     _summarise(
         run_game(game, run, agent=agent, agent_options=agent_options, protocol=protocol), out
     )
@@ -92,7 +93,7 @@ def explain_command(
     from protox_lib.demos.readers import read_demos
     from protox_lib.studies.runs import run_demos
 
-    run = _options(out, _preset(preset, settings), device, seed, overwrite)
+    run = _options(out, preset_of(preset, settings), device, seed, overwrite)
     demonstrations, inspection = read_demos(demos, options)
     typer.echo(str(inspection))
     _summarise(run_demos(demonstrations, run, notes=inspection.warnings), out)
@@ -119,7 +120,7 @@ def reproduce_command(
     reproduce(
         jobs_of(study, game),
         out,
-        _preset(preset, settings),
+        preset_of(preset, settings),
         device=device,
         scheduler=scheduler,
         overwrite=overwrite,

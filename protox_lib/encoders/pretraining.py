@@ -1,17 +1,23 @@
-"""Algorithm 1: pre-train the encoder as a siamese β-VAE."""
+"""Algorithm 1: pre-train the encoder as a siamese β-VAE, or with another objective."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.feeding import Feeder
+from protox_lib.encoders.conv import ConvVAE
+from protox_lib.encoders.loop import Schedule, train_objective
+from protox_lib.encoders.objectives import Look, Loss, Objective, Reconstruction
 from protox_lib.encoders.quadruplets import QuadrupletSampler, quadruplet_loss
 from protox_lib.encoders.resnet import new_encoder
 from protox_lib.encoders.siamese_vae import SiameseVAE
-from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
-from protox_lib.runtime.devices import CPU, mixed_precision
-from protox_lib.runtime.training import adam, anneal, take_step
+from protox_lib.encoders.tasks import TASKS
+from protox_lib.runtime.checkpoints import Checkpoint
+from protox_lib.runtime.devices import CPU
+from protox_lib.runtime.errors import ProtoxError
+
+OBJECTIVES = ("siamese-vae", "vae", *TASKS)
 
 
 @dataclass(frozen=True)
@@ -29,16 +35,49 @@ class PretrainConfig:
     far_margin: float = 2.5
     quadruplet_weight: float = 1000.0
     beta: float = 1.5
+    objective: str = "siamese-vae"
+
+    def __post_init__(self) -> None:
+        if self.objective not in OBJECTIVES:
+            raise ProtoxError(
+                f"There is no objective {self.objective!r}. Choose one of: {', '.join(OBJECTIVES)}."
+            )
 
 
 def pretraining_loss(
-    vae: SiameseVAE, states: torch.Tensor, config: PretrainConfig
-) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+    vae: SiameseVAE | ConvVAE, states: torch.Tensor, config: PretrainConfig
+) -> Loss:
     """The loss and its terms. ``states`` is the anchors, positives, near and far negatives."""
     means, reconstruction, kl = vae(states)
     quadruplet = quadruplet_loss(means.unflatten(0, (4, -1)), config.near_margin, config.far_margin)
     loss = reconstruction + config.beta * kl + config.quadruplet_weight * quadruplet
     return loss, {"reconstruction": reconstruction, "kl": kl, "quadruplet": quadruplet}
+
+
+class Siamese(Objective):
+    """ProtoX's own objective: a β-VAE whose codes must also put quadruplets in order."""
+
+    frames = 4
+
+    def __init__(self, vae: SiameseVAE | ConvVAE, train: Demonstrations, config: PretrainConfig):
+        super().__init__(vae.encoder, train)
+        self.vae, self.config = vae, config
+        self.sampler = QuadrupletSampler(train, config.window)
+
+    def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
+        quadruplets = self.sampler.sample(count, generator)
+        return pretraining_loss(self.vae, look(quadruplets.ravel()), self.config)
+
+
+def new_objective(train: Demonstrations, config: PretrainConfig, *, seed: int) -> Objective:
+    """The objective that ``config`` names, on a new ResNet."""
+    encoder = new_encoder(train, config.width, seed=seed)
+    if config.objective in TASKS:
+        return TASKS[config.objective](encoder, train)
+    vae = SiameseVAE(encoder, config.latent)
+    if config.objective == "vae":
+        return Reconstruction(vae, train, config.beta)
+    return Siamese(vae, train, config)
 
 
 def pretrain(
@@ -48,23 +87,15 @@ def pretrain(
     seed: int,
     device: torch.device = CPU,
     checkpoint: Checkpoint | None = None,
-) -> SiameseVAE:
-    """Train a siamese VAE on ``train``. Its ``encoder`` is ProtoX's f."""
-    checkpoint = checkpoint or Checkpoint()
-    sampler, states = QuadrupletSampler(train, config.window), Feeder(train, device)
-    vae = SiameseVAE(new_encoder(train, config.width, seed=seed), config.latent).to(device)
-    optimiser = adam((vae.parameters(), config.learning_rate))
-    updates = max(1, len(train) // config.batch_size)
-
-    for epoch in checkpoint.loop(config.epochs, "pre-training", vae=vae, optimiser=optimiser):
-        generator, totals = epoch_generator(seed, epoch), torch.zeros(3, device=device)
-        for update in range(updates):
-            if config.anneal:
-                anneal(optimiser, (epoch + update / updates) / config.epochs)
-            quadruplets = sampler.sample(config.batch_size // 4, generator)
-            with mixed_precision(device):
-                loss, terms = pretraining_loss(vae, states[quadruplets.ravel()], config)
-            take_step(optimiser, loss)
-            totals += torch.stack(list(terms.values())).detach()
-        checkpoint.log(**dict(zip(terms, totals / updates, strict=True)))
-    return vae.eval()
+) -> SiameseVAE | ConvVAE | Objective:
+    """Train on ``train``. The result, a VAE if there is one, has ProtoX's f as its ``encoder``."""
+    objective = new_objective(train, config, seed=seed)
+    schedule = Schedule(
+        config.epochs,
+        updates=max(1, len(train) // config.batch_size),
+        samples=max(1, config.batch_size // objective.frames),  # as many states for any objective
+        learning_rate=config.learning_rate,
+        anneal=config.anneal,
+    )
+    train_objective(objective, schedule, seed=seed, device=device, checkpoint=checkpoint)
+    return objective.vae if isinstance(objective, Siamese | Reconstruction) else objective

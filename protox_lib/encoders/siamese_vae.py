@@ -47,7 +47,7 @@ class SiameseVAE(nn.Module):
         self.decoder = ResNetDecoder(encoder, latent)
 
     def posterior(self, states: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The mean and log-variance of q(z | x), each (batch, latent)."""
+        """The mean and log-variance of q(u | x), each (batch, latent)."""
         mean, log_variance = self.to_latent(self.encoder(states)).float().chunk(2, dim=1)
         return mean, log_variance.clamp(-20, 10)
 

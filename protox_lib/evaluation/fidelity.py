@@ -1,6 +1,6 @@
 """How often a model does what the expert did."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,19 +19,31 @@ class Estimate(NamedTuple):
     n: int
 
 
-def estimate(values: np.ndarray, episode_ids: np.ndarray) -> Estimate:
-    """The mean, and an interval from resampling whole episodes: steps are not independent."""
-    if len(values) == 0:
+def resampled(
+    statistic: Callable[[np.ndarray], np.ndarray], terms: np.ndarray, episode_ids: np.ndarray
+) -> Estimate:
+    """A statistic with an interval from resampling whole episodes: steps are not independent.
+
+    ``terms`` is (steps, k), and ``statistic`` maps their sums, (resamples, k), to (resamples,).
+    """
+    if len(terms) == 0:
         return Estimate(float("nan"), None, None, 0)
     episodes = np.unique(episode_ids, return_inverse=True)[1]
-    sums, counts = np.bincount(episodes, values), np.bincount(episodes)
-    if len(counts) < 2:
-        return Estimate(float(np.mean(values)), None, None, len(values))
+    sums = np.stack([np.bincount(episodes, column) for column in terms.T], axis=1)
+    value = float(statistic(sums.sum(axis=0)[None])[0])
+    if len(sums) < 2:
+        return Estimate(value, None, None, len(terms))
     generator = np.random.default_rng(0)
-    draws = (generator.integers(len(counts), size=len(counts)) for _ in range(RESAMPLES))
-    means = [sums[drawn].sum() / counts[drawn].sum() for drawn in draws]
-    low, high = np.quantile(means, [0.025, 0.975])
-    return Estimate(float(np.mean(values)), float(low), float(high), len(values))
+    draws = (generator.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
+    values = statistic(np.array([sums[drawn].sum(axis=0) for drawn in draws]))
+    low, high = np.quantile(values, [0.025, 0.975])
+    return Estimate(value, float(low), float(high), len(terms))
+
+
+def estimate(values: np.ndarray, episode_ids: np.ndarray) -> Estimate:
+    """The mean, and an interval from resampling whole episodes."""
+    terms = np.stack([values, np.ones(len(values))], axis=1)
+    return resampled(lambda sums: sums[:, 0] / sums[:, 1], terms, episode_ids)
 
 
 def flip_points(demos: Demonstrations) -> np.ndarray:

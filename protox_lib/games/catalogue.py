@@ -7,9 +7,11 @@ from ale_py import roms
 
 from protox_lib.games.atari import AtariGame
 from protox_lib.games.base import Game
+from protox_lib.games.flappy_bird import LOOKS, FlappyBird
 from protox_lib.games.mario import Mario
 from protox_lib.games.pong import Pong
 from protox_lib.games.pong_arcade import ArcadePong
+from protox_lib.games.retro import SONIC_ACTS, Sonic
 from protox_lib.games.seaquest import Seaquest
 from protox_lib.runtime.errors import ProtoxError
 
@@ -29,19 +31,26 @@ def score_rows(name: str) -> int:
 def make_game(
     name: str, *, sticky: float = 0.0, noop_max: int = 30, stall_steps: int | None = None
 ) -> Game:
-    """Open ``"pong"``, any other ALE game, or a Mario level such as ``"mario-1-1"``.
+    """Open ``"pong"``, any other ALE game, a Mario level such as ``"mario-1-1"``,
+    ``"flappy-bird"``, ``"flappy-bird-night"``, ``"sonic-act-1"`` or ``"sonic-act-2"``.
 
     ``sticky`` and ``noop_max`` go to ``AtariGame``, and ``stall_steps`` to ``Mario``.
     """
     if is_mario(name):
         return Mario(name, stall_steps=stall_steps)
+    if name in LOOKS:
+        return FlappyBird(name)
+    if name in SONIC_ACTS:
+        return Sonic(name)
     known = [rom.replace("_", "-") for rom in roms.get_all_rom_ids()]
     if name not in [*known, *_WITH_TRUE_STATE]:
-        close = difflib.get_close_matches(name.lower(), [*known, "mario-1-1"], n=1)
+        close = difflib.get_close_matches(
+            name.lower(), [*known, "mario-1-1", *LOOKS, *SONIC_ACTS], n=1
+        )
         raise ProtoxError(
             f"There is no game called {name!r}. "
             + (f"Did you mean {close[0]!r}? " if close else "")
             + "Give an ALE game in lower case, such as 'pong' or 'ms-pacman', "
-            "or a level from 'mario-1-1' to 'mario-8-4'."
+            "a level from 'mario-1-1' to 'mario-8-4', or 'flappy-bird'."
         )
     return _WITH_TRUE_STATE.get(name, AtariGame)(name, sticky=sticky, noop_max=noop_max)

@@ -10,6 +10,7 @@ from protox_lib.baselines.gaifo.config import GaifoConfig
 from protox_lib.baselines.resnet_bc import CloningConfig
 from protox_lib.baselines.viper.config import ViperConfig
 from protox_lib.encoders.pretraining import PretrainConfig
+from protox_lib.probing.config import ProbingConfig
 from protox_lib.protox.compact import CompactConfig
 from protox_lib.protox.training import ProtoXConfig
 from protox_lib.runtime.errors import ProtoxError
@@ -25,7 +26,7 @@ class PlayConfig:
 
 @dataclass(frozen=True)
 class Preset:
-    """The settings of every stage of a run. ``pretrain.width`` is the width of every encoder."""
+    """The settings of every stage of a run. ``pretrain.width`` is the width of every ResNet."""
 
     name: str
     record: RecordConfig
@@ -38,6 +39,7 @@ class Preset:
     gaifo: GaifoConfig
     gaifo_mario: GaifoConfig  # a step of Mario costs as much as a dozen of Atari
     viper: ViperConfig
+    probing: ProbingConfig = ProbingConfig()  # Supervise Thyself, which has encoders of its own
 
 
 PAPER = Preset(
@@ -97,6 +99,15 @@ BOOK = Preset(
     SMALL_GAIFO,
     replace(SMALL_GAIFO, rounds=10, environments=8, epochs=3, batch_size=64),
     ViperConfig(rounds=5, episodes_per_round=5, max_episode_steps=1000),
+    ProbingConfig(
+        size=64,
+        width=8,
+        held_out_frames=5000,
+        epochs=4,
+        batch_size=32,
+        learning_rate=2e-3,
+        anneal=True,
+    ),
 )
 QUICK = Preset(
     "quick",
@@ -110,6 +121,7 @@ QUICK = Preset(
     replace(BOOK.gaifo, rounds=3),
     replace(BOOK.gaifo_mario, rounds=3),
     ViperConfig(rounds=2, episodes_per_round=5, max_episode_steps=400),
+    replace(BOOK.probing, train_frames=4000, held_out_frames=2000),
 )
 PRESETS = {preset.name: preset for preset in (QUICK, BOOK, PAPER)}
 
@@ -133,6 +145,8 @@ def get_preset(name: str, settings: Mapping[str, Any] | None = None) -> Preset:
 
 def _parse(key: str, text: str, kind: Any) -> Any:
     word = text.strip().lower()
+    if kind is str:  # the config itself knows its choices
+        return word
     if kind is bool:
         if word not in ("true", "false"):
             raise ProtoxError(f"The setting {key} is {text!r}. Give true or false.")

@@ -6,10 +6,12 @@ from pathlib import Path
 from protox_lib.agents.pixel_expert import load_expert
 from protox_lib.agents.policy import Policy
 from protox_lib.agents.published import published_agent
+from protox_lib.games.flappy_bird import LOOKS
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import PRETRAINED
 
 EXPERT, PUBLISHED = "expert", "published"  # our own agents, and other people's
+RANDOM_PLAYER = "random"
 
 
 def shipped_name(game: str, agent: str, what: str) -> str:
@@ -24,6 +26,8 @@ def shipped_names() -> list[str]:
 
 def default_agent(game: str) -> str:
     """The agent that a game's name stands for when no other is asked for."""
+    if game in LOOKS or game == "mario-2-1":  # these are only ever probed
+        return RANDOM_PLAYER
     return PUBLISHED if game in ("mario-1-1", "mario-8-3") else EXPERT
 
 

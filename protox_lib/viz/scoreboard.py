@@ -29,7 +29,8 @@ class Cell:
     published: float | None
 
 
-def _by_seed(rows: list[Row]) -> list[Row]:
+def by_seed(rows: list[Row]) -> list[Row]:
+    """The rows of one figure, which must differ in their seeds, the lowest seed first."""
     if len({row.seeds for row in rows}) < len(rows):
         raise ProtoxError(
             f"Two rows give {rows[0].metric} for {rows[0].method} on {rows[0].game} with the same "
@@ -52,7 +53,7 @@ def games_table(
         grouped[METHOD_NAMES.get(row.method, row.method) + variant][row.game].append(row)
     table = {
         label: {
-            game: Cell(_by_seed(found), (published or {}).get(found[0].method, {}).get(game))
+            game: Cell(by_seed(found), (published or {}).get(found[0].method, {}).get(game))
             for game, found in line.items()
         }
         for label, line in grouped.items()

@@ -22,7 +22,7 @@ CONTROLS = ("protox-untrained", "nearest-neighbour", "lookup", "majority")
 SHARES = (
     *("fidelity", "unseen_fidelity", "sensitivity", "seen_share", "probe_accuracy"),
     *("validation_fidelity", "discriminator_accuracy"),
-    "action_separation",
+    *("action_separation", "balanced_accuracy", "unseen_accuracy", "neighbour_accuracy"),
     *("object_lit", "masking_wins", "still_lit", "truly_closer"),
     *("warned", "disagreement", "warning_auc"),
 )

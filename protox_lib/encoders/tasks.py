@@ -1,0 +1,72 @@
+"""The three classification tasks of Supervise Thyself, whose labels come free with the play."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from protox_lib.demos.demonstrations import Demonstrations
+from protox_lib.encoders.objectives import Classification, Encoder, MultiHead, Objective, Samples
+
+INTERVALS = np.array([(0, 0), (1, 1), (2, 2), (3, 4), (5, 9)])  # steps apart, ends included
+
+
+class InverseModel(Classification):
+    """Which action led from one frame to the next?
+
+    If ``balanced``, every action is asked about equally often, however rarely it was taken.
+    """
+
+    frames, span = 2, 2
+
+    def __init__(self, encoder: Encoder, train: Demonstrations, *, balanced: bool = False) -> None:
+        self.classes = len(train.action_names)
+        super().__init__(encoder, train)
+        actions = train.actions[self.starts]
+        rarity = 1 / np.bincount(actions)[actions]
+        self.chances = rarity / rarity.sum() if balanced else None
+
+    def sample(self, count: int, generator: np.random.Generator) -> Samples:
+        before = generator.choice(self.starts, count, p=self.chances)
+        return Samples(np.stack([before, before + 1]), self.demos.actions[before])
+
+
+class TupleVerification(Classification):
+    """Are three frames in order? Of five evenly spaced ones, (b, c, d) is; with a or e, not."""
+
+    frames, span, classes = 3, 10, 2
+
+    def sample(self, count: int, generator: np.random.Generator) -> Samples:
+        a, b, c, d, e = generator.choice(self.starts, count) + 2 * np.arange(5)[:, None]
+        middle = np.choose(generator.integers(4, size=count), [c, c, a, e])  # 2 : 1 : 1
+        return Samples(np.stack([b, middle, d]), (middle == c).astype(int))
+
+
+class TemporalDistance(Classification):
+    """How many steps lie between two frames, to within one of five intervals?"""
+
+    frames, span, classes = 2, 10, len(INTERVALS)
+
+    def sample(self, count: int, generator: np.random.Generator) -> Samples:
+        labels = generator.integers(len(INTERVALS), size=count)
+        apart = generator.integers(*INTERVALS[labels].T, endpoint=True)
+        first = generator.choice(self.starts, count)
+        return Samples(np.stack([first, first + apart]), labels)
+
+
+def multi_head(encoder: Encoder, train: Demonstrations, *, balanced: bool = False) -> Objective:
+    """All three tasks on one encoder, which the paper leaves as future work."""
+    return MultiHead(
+        {
+            "inverse": InverseModel(encoder, train, balanced=balanced),
+            "tuple": TupleVerification(encoder, train),
+            "tdc": TemporalDistance(encoder, train),
+        }
+    )
+
+
+TASKS: dict[str, Callable[[Encoder, Demonstrations], Objective]] = {
+    "inverse": InverseModel,
+    "tuple": TupleVerification,
+    "tdc": TemporalDistance,
+    "multi-head": multi_head,
+}

@@ -1,0 +1,1 @@
+"""Supervise Thyself: what an encoder that learned from random play knows about the game."""

@@ -1,0 +1,28 @@
+"""Labels for the probes: where an object's centre is, and in which sixteenth of the screen."""
+
+import math
+
+import numpy as np
+
+from protox_lib.demos.demonstrations import Demonstrations
+from protox_lib.games.objects import frame_size, object_boxes
+
+BUCKETS = 16
+ABSENT = -1  # the bucket of an object that is not on the screen
+
+
+def positions(demos: Demonstrations, variable: str) -> np.ndarray:
+    """A variable such as ``"bird_y"`` as a share of the screen, (steps,). Off screen is NaN."""
+    (name, axis), truth = variable.split("_"), demos.true_state
+    height, width = frame_size(demos.name)
+    shares = np.full(len(demos), math.nan)
+    for step, values in enumerate(zip(*truth.values(), strict=True)):
+        if box := object_boxes(demos.name, dict(zip(truth, values, strict=True))).get(name):
+            y, x = (box.top + box.height / 2) / height, (box.left + box.width / 2) / width
+            shares[step] = y if axis == "y" else x
+    return np.where((shares >= 0) & (shares < 1), shares, math.nan)
+
+
+def buckets(demos: Demonstrations, variable: str) -> np.ndarray:
+    """The variable's bucket at each step, from 0 to 15, or ``ABSENT``."""
+    return np.nan_to_num(np.floor(positions(demos, variable) * BUCKETS), nan=ABSENT).astype(int)

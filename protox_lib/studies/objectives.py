@@ -1,0 +1,82 @@
+"""The study ``objectives``: does an encoder that knows where things are explain better?
+
+Each objective pre-trains ProtoX's own backbone, at half width, on the same number of the expert's
+states. The result is probed, and gets the paper's prototype head.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.neighbors import KNeighborsClassifier
+
+from protox_lib.agents.policy import run_network
+from protox_lib.demos.splits import Splits
+from protox_lib.encoders.pretraining import OBJECTIVES
+from protox_lib.evaluation.fidelity import Estimate, unseen_steps
+from protox_lib.evaluation.results import load_rows, save_rows
+from protox_lib.explain.explainer import PrototypePolicy
+from protox_lib.probing.labels import buckets
+from protox_lib.probing.probes import accuracy, fit_probe, on_screen
+from protox_lib.protox.model import ProtoX
+from protox_lib.runtime.devices import choose_device
+from protox_lib.studies.ablation import halved
+from protox_lib.studies.folders import Stages
+from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.presets import Preset
+from protox_lib.studies.scoreboard import emulated_for
+
+VARIABLES = {"pong": ("player_y", "ball_x", "ball_y"), "mario-1-1": ("player_y",)}
+JOBS = [Job("objectives", game, name) for game in VARIABLES for name in ("untrained", *OBJECTIVES)]
+BOOK_EPOCHS = 2  # of pre-training
+PROBED = (6000, 1500, 3000)  # distinct training states, and unseen validation and test states
+
+
+def probe_spaces(model: ProtoX, splits: Splits) -> dict[str, dict[str, Estimate]]:
+    """What a linear probe, and the nearest training state, can tell from f and from Af."""
+    train, val, test = splits
+    chosen = train.distinct()[0], unseen_steps(val, [train]), unseen_steps(test, [train, val])
+    parts = [
+        demos.subset(steps[:: max(1, round(len(steps) / count))])
+        for demos, steps, count in zip(splits, chosen, PROBED, strict=True)
+    ]
+    features = [run_network(model.encoder.folded(), part.states) for part in parts]
+    with torch.no_grad():
+        spaces = {"f": features, "af": [model.head.embed(f) for f in features]}
+    found: dict[str, dict[str, Estimate]] = {space: {} for space in spaces}
+    for variable in VARIABLES[train.name]:
+        labels = [buckets(part, variable) for part in parts]
+        for space, points in spaces.items():
+            known, tuning, new = zip((np.asarray(p.cpu()) for p in points), labels, strict=True)
+            probes = {
+                "probe": fit_probe(known, tuning),
+                "neighbour": KNeighborsClassifier(1).fit(*on_screen(*known)),
+            }
+            for kind, probe in probes.items():
+                share = accuracy(probe, *new, parts[2].episode_ids)
+                found[space][f"{kind}_accuracy/{variable}"] = share
+    return found
+
+
+def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
+    """Pre-train with one objective, fit ProtoX on top, and probe it."""
+    experiment = emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
+    small, model = halved(experiment.preset), "protox-untrained"
+    if job.model in OBJECTIVES:
+        epochs = BOOK_EPOCHS if preset.name == "book" else small.pretrain.epochs
+        pretrain = replace(small.pretrain, objective=job.model, epochs=epochs)
+        small, model = replace(small, pretrain=pretrain), "protox"
+    experiment = replace(experiment, preset=small, play=None)
+    file = experiment.file(model)
+
+    def make(path: Path, _: Path) -> None:
+        network, rows = PrototypePolicy.load(file).model.to(experiment.device), []
+        for space, metrics in probe_spaces(network, experiment.splits).items():
+            labels = f"probe-{space}", job.model
+            rows += experiment.subject.rows(labels, metrics, job.seed, preset.name)
+        save_rows(path, rows)
+
+    probed = load_rows(stages.get("probes.json", [file.name, job, preset.name, PROBED], make))
+    fitted = [replace(row, method="protox", variant=job.model) for row in experiment.rows(model)]
+    return Outcome(fitted + probed)
