@@ -1,11 +1,22 @@
-"""The three classification tasks of Supervise Thyself, whose labels come free with the play."""
+"""Tasks whose labels come free with the play: three of Supervise Thyself's, and one more."""
 
 from collections.abc import Callable
 
 import numpy as np
+import torch
+from torch import nn
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.objectives import Classification, Encoder, MultiHead, Objective, Samples
+from protox_lib.encoders.objectives import (
+    Classification,
+    Encoder,
+    Look,
+    Loss,
+    MultiHead,
+    Objective,
+    Samples,
+    window_starts,
+)
 
 INTERVALS = np.array([(0, 0), (1, 1), (2, 2), (3, 4), (5, 9)])  # steps apart, ends included
 
@@ -53,20 +64,49 @@ class TemporalDistance(Classification):
         return Samples(np.stack([first, first + apart]), labels)
 
 
-def multi_head(encoder: Encoder, train: Demonstrations, *, balanced: bool = False) -> Objective:
-    """All three tasks on one encoder, which the paper leaves as future work."""
-    return MultiHead(
-        {
-            "inverse": InverseModel(encoder, train, balanced=balanced),
-            "tuple": TupleVerification(encoder, train),
-            "tdc": TemporalDistance(encoder, train),
-        }
-    )
+class Matching(Objective):
+    """Which frame of the batch comes next? A contrastive task, and not one of the paper's.
+
+    To tell a frame's successor from dozens of others, an embedding needs everything that varies.
+    """
+
+    frames = 2
+
+    def __init__(self, encoder: Encoder, train: Demonstrations) -> None:
+        super().__init__(encoder, train)
+        self.starts = window_starts(train, 2)
+        self.change = nn.Linear(encoder.feature_count, encoder.feature_count)
+
+    def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
+        before = generator.choice(self.starts, count)
+        now, after = self.encoder(look(np.r_[before, before + 1])).chunk(2)
+        expected = now + 0.1 * self.change(now)  # little changes in one step
+        distances = torch.cdist(expected.float(), after.float()).square()
+        logits = -4 * distances / self.encoder.feature_count
+        labels = torch.arange(count, device=logits.device)
+        loss = nn.functional.cross_entropy(logits, labels)
+        return loss, {"loss": loss, "accuracy": (logits.argmax(dim=1) == labels).float().mean()}
+
+
+def multi_head(
+    encoder: Encoder, train: Demonstrations, *, balanced: bool = False, matching: bool = True
+) -> Objective:
+    """The paper's three tasks on one encoder, which it leaves as future work, and matching."""
+    heads: dict[str, Objective] = {
+        "inverse": InverseModel(encoder, train, balanced=balanced),
+        "tuple": TupleVerification(encoder, train),
+        "tdc": TemporalDistance(encoder, train),
+    }
+    if matching:
+        heads["matching"] = Matching(encoder, train)
+    # With equal shares, the easy tasks keep the inverse model from ever getting started.
+    return MultiHead(heads, shares={"tuple": 0.25, "tdc": 0.25})
 
 
 TASKS: dict[str, Callable[[Encoder, Demonstrations], Objective]] = {
     "inverse": InverseModel,
     "tuple": TupleVerification,
     "tdc": TemporalDistance,
+    "matching": Matching,
     "multi-head": multi_head,
 }

@@ -13,7 +13,13 @@ from protox_lib.encoders.augmentation import recolour
 from protox_lib.encoders.conv import ConvEncoder, ConvVAE
 from protox_lib.encoders.loop import train_objective
 from protox_lib.encoders.objectives import Look, Loss, Objective, Reconstruction
-from protox_lib.encoders.tasks import InverseModel, TemporalDistance, TupleVerification, multi_head
+from protox_lib.encoders.tasks import (
+    InverseModel,
+    Matching,
+    TemporalDistance,
+    TupleVerification,
+    multi_head,
+)
 from protox_lib.probing.config import ProbingConfig
 from protox_lib.probing.labels import ABSENT, BUCKETS, buckets
 from protox_lib.probing.play import setting_of
@@ -46,6 +52,8 @@ METHODS: dict[str, Callable[[ConvEncoder, Demonstrations], Objective] | None] = 
     "inverse": partial(InverseModel, balanced=True),
     "tuple": TupleVerification,
     "tdc": TemporalDistance,
+    "three-heads": partial(multi_head, balanced=True, matching=False),
+    "matching": Matching,
     "multi-head": partial(multi_head, balanced=True),
     "multi-head-colour": partial(multi_head, balanced=True),
     "supervised": Supervised,

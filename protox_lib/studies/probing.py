@@ -40,16 +40,17 @@ from protox_lib.studies.shipped import RANDOM_PLAYER, shipped_file, shipped_name
 
 # The controls replace the probe. They read the multi-head encoder, which gives them most to use.
 CONTROLS = {"majority": majority_probe, "shuffled": shuffled_probe}
+FLAPPY_ONLY = ("three-heads", "multi-head-colour")
 SHIPS = ("flappy-bird", "mario-1-1")  # the games whose encoders a chapter runs
 
 
 def probing_jobs(game: str, seed: int) -> list[Job]:
-    """Every encoder and control on one game. Colour augmentation is for Flappy Bird's night."""
+    """Every encoder and control on one game."""
     if game not in SETTINGS:
         raise ProtoxError(
             f"There is no probing study of {game!r}. Choose one of: {', '.join(SETTINGS)}."
         )
-    models = [m for m in METHODS if game == "flappy-bird" or not m.endswith("-colour")]
+    models = [m for m in METHODS if game == "flappy-bird" or m not in FLAPPY_ONLY]
     return [Job("probing", game, m, seed, RANDOM_PLAYER, RANDOM.name) for m in (*models, *CONTROLS)]
 
 
