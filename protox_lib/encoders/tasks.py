@@ -99,7 +99,7 @@ def multi_head(
     }
     if matching:
         heads["matching"] = Matching(encoder, train)
-    # With equal shares, the easy tasks keep the inverse model from ever getting started.
+    # With equal shares, the inverse model never got started in a run as short as the book's.
     return MultiHead(heads, shares={"tuple": 0.25, "tdc": 0.25})
 
 

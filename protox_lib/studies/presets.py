@@ -105,7 +105,6 @@ BOOK = Preset(
         held_out_frames=5000,
         epochs=4,
         batch_size=32,
-        learning_rate=2e-3,
         anneal=True,
     ),
 )
