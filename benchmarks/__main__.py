@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.timing import use_one_core
 from protox_lib.runtime.memory import keep_freed_memory
 
 GROUPS = ("importance", "training", "prototypes", "recording")
@@ -14,11 +15,16 @@ GROUPS = ("importance", "training", "prototypes", "recording")
 def main(
     groups: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(GROUPS)}.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list of rows.")] = False,
+    one_core: Annotated[
+        bool, typer.Option("--one-core", help="Count one thread's CPU time, for a busy machine.")
+    ] = False,
 ) -> None:
     """A ratio above 1 means that ours is faster."""
     if unknown := set(groups or []) - set(GROUPS):
         raise typer.BadParameter(f"There is no group {min(unknown)!r}. Choose from {GROUPS}.")
     keep_freed_memory()  # for both sides alike
+    if one_core:
+        use_one_core()
     rows = []
     for group in groups or GROUPS:
         for row in import_module(f"benchmarks.{group}").measure():

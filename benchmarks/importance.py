@@ -1,6 +1,5 @@
 """An exact importance map, beside Captum's Occlusion and Algorithm 3 as the book prints it."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from captum.attr import Occlusion
 from torch.nn import functional
 
 import protox_lib
+from benchmarks import timing
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import importance_map, importance_map_literal
 from protox_lib.runtime.devices import device_of
@@ -54,10 +54,10 @@ def captum_map(
 
 
 def timed(work: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
-    """Seconds by the wall clock, and the result."""
-    start = time.perf_counter()
+    """Seconds, and the result."""
+    start = timing.clock()
     result = work()
-    return time.perf_counter() - start, result
+    return timing.clock() - start, result
 
 
 def compare(
@@ -67,13 +67,7 @@ def compare(
     gap, highest = np.abs(ours[1] - peer[1]).max(), peer[1].max()
     if not gap <= TOLERANCE * highest:
         raise RuntimeError(f"{name}: the maps differ by {gap:.3g}, and reach only {highest:.3g}.")
-    return {
-        "name": name,
-        "ratio": peer[0] / ours[0],
-        "target": target,
-        "ours_seconds": ours[0],
-        "peer_seconds": peer[0],
-    }
+    return timing.result(name, target, ours[0], peer[0])
 
 
 def measure(

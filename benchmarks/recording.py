@@ -5,6 +5,7 @@ from typing import Any
 
 import joblib
 
+from benchmarks import timing
 from benchmarks.timing import Result, compare
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.agents.record import RecordConfig, open_games, record
@@ -40,7 +41,7 @@ def bare(game: str, protocol: Protocol, episodes: list[Episode]) -> list[float]:
 
 
 def measure_game(game: str) -> Result:
-    cores, (lanes, length) = joblib.cpu_count(), WAVES[game]
+    cores, (lanes, length) = timing.cores, WAVES[game]
     protocol, policy = protocol_for(game, "perturbed"), named_agent(game, default_agent(game))
     # A little less than the waves hold, so that a short episode does not call for another wave.
     config = RecordConfig(cores * lanes * length - length + 1, length, lanes)

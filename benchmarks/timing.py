@@ -4,14 +4,29 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import cv2
+import joblib
+import torch
+
 Result = dict[str, Any]
+
+clock: Callable[[], float] = time.perf_counter
+cores: int = joblib.cpu_count()
+
+
+def use_one_core() -> None:
+    """Run on one thread and count its CPU time, which other programs disturb far less."""
+    global clock, cores
+    clock, cores = time.process_time, 1
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """Wall-clock time of one call."""
-    start = time.perf_counter()
+    """The time that one call takes."""
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def compare(
