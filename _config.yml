@@ -11,7 +11,7 @@ repository:
 
 execute:
   execute_notebooks: cache # book/_ext/execution.py decides when the cache is stale
-  timeout: 600
+  timeout: 1800 # seconds for a cell, which has one thread and may share its core
   run_in_temp: true # what a chapter writes stays out of the source tree
   show_tb: true
 

@@ -46,7 +46,7 @@ def _spell_out(text: str, bibliography: str) -> str:
     """The text with its citations in words. One with an unknown key stays as it is."""
 
     def words(role: re.Match[str]) -> str:
-        from pybtex.database import parse_string  # comes with the book extra
+        from pybtex.database import parse_string
 
         entries, works = parse_string(bibliography, "bibtex").entries, []
         for key in map(str.strip, role["keys"].split(",")):
