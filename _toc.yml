@@ -25,6 +25,7 @@ parts:
       - file: book/own-agent
   - caption: Reference
     chapters:
+      - file: book/reference/teaching
       - file: book/reference/results
       - file: book/reference/departures
       - file: book/reference/install
