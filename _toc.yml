@@ -20,6 +20,12 @@ parts:
       - file: book/what-if
       - file: book/truth
       - file: book/flawed-agent
+  - caption: What encoders learn
+    chapters:
+      - file: book/self-supervision
+      - file: book/probes
+      - file: book/feature-maps
+      - file: book/which-encoder
   - caption: Your turn
     chapters:
       - file: book/own-agent

@@ -112,7 +112,7 @@ class MultiHead(Objective):
             raise ProtoxError("The heads have different encoders. Build them all on the same one.")
         super().__init__(first.encoder, first.demos)
         self.heads = nn.ModuleDict(heads)
-        self.shares = dict.fromkeys(heads, 1.0) | (shares or {})
+        self.shares: dict[str, float] = dict.fromkeys(heads, 1.0) | (shares or {})
         self.frames = round(sum(self.shares[name] * head.frames for name, head in heads.items()))
 
     def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:

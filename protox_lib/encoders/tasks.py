@@ -59,7 +59,8 @@ class TemporalDistance(Classification):
 
     def sample(self, count: int, generator: np.random.Generator) -> Samples:
         labels = generator.integers(len(INTERVALS), size=count)
-        apart = generator.integers(*INTERVALS[labels].T, endpoint=True)
+        least, most = INTERVALS[labels].T
+        apart = generator.integers(least, most, endpoint=True)
         first = generator.choice(self.starts, count)
         return Samples(np.stack([first, first + apart]), labels)
 

@@ -18,7 +18,7 @@ def feature_maps(encoder: ConvEncoder, states: np.ndarray, layer: int = LAYERS) 
 
 
 def tracking(maps: np.ndarray, places: np.ndarray, axis: str) -> np.ndarray:
-    """How each channel's peak moves with an object, as a correlation, (channels,).
+    """How each channel's peak above its mean map moves with an object: correlations (channels,).
 
     Args:
         maps: (frames, channels, side, side).
@@ -26,6 +26,7 @@ def tracking(maps: np.ndarray, places: np.ndarray, axis: str) -> np.ndarray:
         axis: ``"y"`` compares it with the peak's row, and ``"x"`` with its column.
     """
     maps, places = maps[~np.isnan(places)], places[~np.isnan(places)]
+    maps = maps - maps.mean(axis=0)  # or the scenery would hold every peak in one place
     rows, columns = np.divmod(maps.reshape(*maps.shape[:2], -1).argmax(axis=2), maps.shape[3])
     peaks = rows if axis == "y" else columns
     peaks, places = peaks - peaks.mean(axis=0), places - places.mean()

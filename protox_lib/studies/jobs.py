@@ -6,12 +6,22 @@ A study's module lists its ``JOBS``, and has a function that ``run``s one.
 import threading
 
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.studies import ablation, experts, flawed, imitators, scoreboard, similarity, truth
+from protox_lib.studies import (
+    ablation,
+    experts,
+    flawed,
+    imitators,
+    objectives,
+    probing,
+    scoreboard,
+    similarity,
+    truth,
+)
 from protox_lib.studies.folders import Stages
 from protox_lib.studies.job import Job, Outcome
 from protox_lib.studies.presets import Preset
 
-MODULES = (experts, scoreboard, imitators, ablation, similarity, truth, flawed)
+MODULES = (experts, scoreboard, imitators, ablation, similarity, truth, flawed, probing, objectives)
 STUDIES = {job.study: module for module in MODULES for job in module.JOBS}
 _ONE_AT_A_TIME = threading.Lock()  # PyTorch's generator belongs to the whole process
 

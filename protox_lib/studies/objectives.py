@@ -28,7 +28,8 @@ from protox_lib.studies.presets import Preset
 from protox_lib.studies.scoreboard import emulated_for
 
 VARIABLES = {"pong": ("player_y", "ball_x", "ball_y"), "mario-1-1": ("player_y",)}
-JOBS = [Job("objectives", game, name) for game in VARIABLES for name in ("untrained", *OBJECTIVES)]
+ENCODERS = ("untrained", "siamese-vae", "vae", "inverse", "tuple", "tdc", "multi-head")
+JOBS = [Job("objectives", game, name) for game in VARIABLES for name in ENCODERS]
 BOOK_EPOCHS = 2  # of pre-training
 PROBED = (6000, 1500, 3000)  # distinct training states, and unseen validation and test states
 
@@ -67,7 +68,9 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
         epochs = BOOK_EPOCHS if preset.name == "book" else small.pretrain.epochs
         pretrain = replace(small.pretrain, objective=job.model, epochs=epochs)
         small, model = replace(small, pretrain=pretrain), "protox"
-    experiment = replace(experiment, preset=small, play=None)
+    # No one will look at these prototypes, and their colour pictures would take a second replay.
+    splits = Splits(*(replace(demos, pictures=None) for demos in experiment.splits))
+    experiment = replace(experiment, splits=splits, preset=small, play=None)
     file = experiment.file(model)
 
     def make(path: Path, _: Path) -> None:

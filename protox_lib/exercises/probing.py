@@ -1,0 +1,136 @@
+"""Checks for the probing chapters: windows, a linear probe, a rollout and a neighbour probe."""
+
+import numpy as np
+
+from protox_lib.exercises.checking import Answer, Mistake, attempt, check, expect
+
+
+@check
+def check_window_starts(answer: Answer) -> None:
+    """``answer(episode_ids, length)``: the steps that begin ``length`` steps of one episode."""
+    expect(
+        answer,
+        {"episode_ids": np.array([0, 0, 0, 0, 1, 1, 2, 2, 2]), "length": 3},
+        [0, 1, 6],
+        {
+            "Some of your windows run on into the next episode. Compare the episodes of a "
+            "window's first and last step.": np.arange(7),
+            "Your windows are a step too long. The last step is `start + length - 1`.": [0],
+            "Your windows are a step too short. The last step is `start + length - 1`.": [
+                0,
+                1,
+                2,
+                4,
+                6,
+                7,
+            ],
+            "You miss the window that ends on the very last step.": [0, 1],
+            "Those are the windows' last steps. Give their first.": [2, 3, 8],
+            "That is a mask. Turn it into steps.": [1, 1, 0, 0, 0, 0, 1],
+        },
+        about="episodes of four, two and three steps",
+    )
+
+
+def _guesses(answer: Answer, known: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
+    guesses = np.asarray(attempt(answer, {"known": known, "labels": labels, "new": new}))
+    if guesses.shape != (len(new),):
+        raise Mistake(
+            f"Give one bucket for each of the {len(new)} new frames. Yours has shape "
+            f"{guesses.shape}: call `predict`, on `new`."
+        )
+    if (guesses % 1).any():
+        raise Mistake("Your guesses are not whole numbers. A bucket is a class: use a classifier.")
+    if (guesses == -1).any():
+        raise Mistake("You predict -1, which means off screen. Leave those frames out of the fit.")
+    return guesses
+
+
+@check
+def check_probe(answer: Answer) -> None:
+    """``answer(known, labels, new)``: a linear classifier's bucket for each new embedding."""
+    generator = np.random.default_rng(0)
+    truth = np.arange(400) % 4
+    points = np.c_[truth + generator.normal(0, 0.05, 400), generator.normal(size=400)]
+    known, labels, new = points[:300], truth[:300], points[300:]
+    if (_guesses(answer, known, np.where(labels == 0, -1, labels), new) != truth[300:])[
+        truth[300:] > 0
+    ].mean() > 0.1:
+        raise Mistake(
+            "One feature is the bucket itself here, and still you miss it. Fit on `known`."
+        )
+    if (_guesses(answer, known / 1000, labels, new / 1000) != truth[300:]).mean() > 0.1:
+        raise Mistake(
+            "Your probe fails when the features are small, because the penalty on its weights "
+            "then decides everything. Standardise the features first."
+        )
+    if (_guesses(answer, known, labels, new[truth[300:] == 3]) != 3).mean() > 0.1:
+        raise Mistake(
+            "Your guess for a frame depends on the other new frames. Scale `new` by the mean and "
+            "spread of `known`, not by its own."
+        )
+    corners = generator.normal(size=(400, 2))
+    crossed = (corners[:, 0] * corners[:, 1] > 0).astype(int)
+    if (
+        _guesses(answer, corners[:300], crossed[:300], corners[300:]) == crossed[300:]
+    ).mean() > 0.8:
+        raise Mistake(
+            "Your probe solves a problem that no straight cut can, so it is not linear. It would "
+            "get the credit for work that the encoder did not do."
+        )
+
+
+@check
+def check_roll_out(answer: Answer) -> None:
+    """``answer(first, actions, carry, push)``: the embeddings that a linear model predicts."""
+    expect(
+        answer,
+        {
+            "first": np.array([1.0, 0.0]),
+            "actions": np.array([0, 1, 0]),
+            "carry": np.array([[1.0, 0.0], [2.0, 1.0]]),
+            "push": np.array([[0.0, 0.0], [5.0, 0.0]]),
+        },
+        [[1, 2], [6, 4], [6, 16]],
+        {
+            "Every prediction starts from `first`. Feed each one back in, to make the next.": [
+                [1, 2],
+                [6, 2],
+                [1, 2],
+            ],
+            "`first` is no prediction. Leave it out.": [[1, 0], [1, 2], [6, 4], [6, 16]],
+            "You keep each embedding before its step. Keep it after.": [[1, 0], [1, 2], [6, 4]],
+            "The actions have no effect. Add `push[action]`.": [[1, 2], [1, 4], [1, 6]],
+            "The matrix is on the wrong side. Use `carry @ embedding`.": [[1, 0], [6, 0], [6, 0]],
+            "Multiply first, and add the push afterwards.": [[1, 2], [6, 14], [6, 26]],
+            "That is the last prediction alone. Keep them all.": [6, 16],
+        },
+        about="two features and three steps",
+    )
+
+
+@check
+def check_neighbour_probe(answer: Answer) -> None:
+    """``answer(known, labels, new)``: the label of each new point's nearest known one."""
+    expect(
+        answer,
+        {
+            "known": np.array([[0.0, 0.0], [3.0, 0.0], [2.0, 2.0], [9.0, 9.0]]),
+            "labels": np.array([5, 6, 7, 8]),
+            "new": np.array([[0.0, 1.0], [5.0, 2.0], [1.0, 5.0]]),
+        },
+        [5, 6, 7],
+        {
+            "Those are the neighbours' places in `known`. Give their labels.": [0, 1, 2],
+            "You pick the furthest point, or the largest dot product. Pick the smallest "
+            "distance.": [8, 8, 8],
+            "You add up absolute differences. ProtoX uses the Euclidean distance.": [5, 7, 7],
+            "You find a new point for each known one. Take the minimum along the other axis.": [
+                5,
+                6,
+                5,
+                6,
+            ],
+        },
+        about="four known points in a plane",
+    )
