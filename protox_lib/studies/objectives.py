@@ -28,7 +28,7 @@ from protox_lib.studies.presets import Preset
 from protox_lib.studies.scoreboard import emulated_for
 
 VARIABLES = {"pong": ("player_y", "ball_x", "ball_y"), "mario-1-1": ("player_y",)}
-ENCODERS = ("untrained", "siamese-vae", "vae", "inverse", "tuple", "tdc", "multi-head")
+ENCODERS = ("untrained", *OBJECTIVES)
 JOBS = [Job("objectives", game, name) for game in VARIABLES for name in ENCODERS]
 BOOK_EPOCHS = 2  # of pre-training
 PROBED = (6000, 1500, 3000)  # distinct training states, and unseen validation and test states

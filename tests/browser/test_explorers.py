@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import expect
 
+from protox_lib.encoders.conv import ConvEncoder
 from protox_lib.evaluation.fidelity import flip_points
 from protox_lib.explain.embedding import tsne_map
 from protox_lib.explain.importance import importance_map, top_pixels
+from protox_lib.probing.feature_maps import feature_maps
 from protox_lib.viz import figures
+from protox_lib.viz.channels import channel_browser
 from protox_lib.viz.colours import action_colour
 from protox_lib.viz.gallery import prototype_gallery
 from protox_lib.viz.html import Html, number
@@ -262,3 +266,22 @@ def test_names_stay_text_in_captions_and_plotly_labels(show, demos):
     page = show(picture_row(demos.states[0][:3], names), Html(bars.to_html(full_html=False)))
     expect(page.locator(".ytick text")).to_have_text(list(names), timeout=60_000)
     assert page.locator("figcaption").all_inner_texts() == list(names)
+
+
+def test_the_channel_browser_paints_the_chosen_map(show, demos):
+    torch.manual_seed(0)
+    encoders = {name: ConvEncoder(demos.view.state_shape, 4) for name in ("vae", "<b>mine")}
+    page = show(channel_browser(encoders, demos, steps=[3, 30]))
+    part(page, "encoder").select_option(label="<b>mine")
+    part(page, "layer").select_option("2")
+    maps = feature_maps(encoders["<b>mine"], demos.states[np.array([3, 30])], layer=2)
+    channel = maps.std(axis=(0, 2, 3))[1:].argmax() + 1
+    tiles = part(page, "sheet").locator("canvas")
+    expect(tiles).to_have_count(maps.shape[1])
+    tiles.nth(channel).click()
+    expect(page.get_by_role("slider")).to_have_value(str(channel))
+    painted = page.locator('[data-part="sequence"] canvas').evaluate_all(
+        "all => all.map(c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data])"
+    )
+    wanted = 190 * maps[:, channel] / maps[:, channel].max()
+    assert np.array(painted)[:, 3::4] == pytest.approx(wanted.reshape(2, -1), abs=1)
