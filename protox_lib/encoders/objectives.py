@@ -116,7 +116,8 @@ class MultiHead(Objective):
         self.frames = round(sum(self.shares[name] * head.frames for name, head in heads.items()))
 
     def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
-        losses, figures = [], {}
+        losses = []
+        figures: dict[str, torch.Tensor] = {}
         for name, head in self.heads.items():
             loss, terms = head(look, max(1, round(self.shares[name] * count)), generator)
             losses.append(self.shares[name] * loss)
