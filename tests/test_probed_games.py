@@ -53,7 +53,7 @@ def test_a_label_is_where_its_object_is_drawn(game, variable, colour, region, wi
             labels.append(share * picture.shape[axis])
             errors.append(abs((found.min() + found.max() + 1) / 2 - labels[-1]))
     assert len(errors) > 20 and np.ptp(labels) > 3 * within
-    assert np.quantile(errors, 0.9) <= within
+    assert np.quantile(errors, 0.9) <= within + 1e-3  # labels are float32
 
 
 def test_an_object_off_screen_has_no_bucket_and_no_line():

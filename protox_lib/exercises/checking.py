@@ -87,7 +87,7 @@ def expect(
     result = attempt(answer, arguments)
     if matches(result, right):
         return result
-    found = _numbers(result)
+    found = as_numbers(result)
     known = [diagnosis for diagnosis, wrong in mistakes.items() if matches(result, wrong)]
     if known:
         diagnosis = known[0]
@@ -106,13 +106,14 @@ def expect(
 
 def matches(result: Any, wanted: Any) -> bool:
     """Whether both are numbers of the same shape and, to within rounding, the same values."""
-    ours, theirs = _numbers(result), _numbers(wanted)
+    ours, theirs = as_numbers(result), as_numbers(wanted)
     if ours is None or theirs is None or ours.shape != theirs.shape:
         return False
     return np.allclose(ours, theirs, rtol=1e-4, atol=1e-6, equal_nan=True)
 
 
-def _numbers(value: Any) -> np.ndarray | None:
+def as_numbers(value: Any) -> np.ndarray | None:
+    """``value`` as an array of floats, or None if it cannot be one."""
     try:
         return np.asarray(value.detach().cpu() if torch.is_tensor(value) else value, dtype=float)
     except (TypeError, ValueError, RuntimeError):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from protox_lib.exercises.checking import Answer, Mistake, attempt, check, expect
+from protox_lib.exercises.checking import Answer, Mistake, as_numbers, attempt, check, expect
 
 
 @check
 def check_window_starts(answer: Answer) -> None:
     """``answer(episode_ids, length)``: the steps that begin ``length`` steps of one episode."""
+    short = [0, 1, 2, 4, 6]
     expect(
         answer,
         {"episode_ids": np.array([0, 0, 0, 0, 1, 1, 2, 2, 2]), "length": 3},
@@ -16,14 +17,8 @@ def check_window_starts(answer: Answer) -> None:
             "Some of your windows run on into the next episode. Compare the episodes of a "
             "window's first and last step.": np.arange(7),
             "Your windows are a step too long. The last step is `start + length - 1`.": [0],
-            "Your windows are a step too short. The last step is `start + length - 1`.": [
-                0,
-                1,
-                2,
-                4,
-                6,
-                7,
-            ],
+            "Your windows are a step too short. The last step is `start + length - 1`.": short,
+            "Your windows are a step too short. They should hold `length` steps.": [*short, 7],
             "You miss the window that ends on the very last step.": [0, 1],
             "Those are the windows' last steps. Give their first.": [2, 3, 8],
             "That is a mask. Turn it into steps.": [1, 1, 0, 0, 0, 0, 1],
@@ -33,7 +28,9 @@ def check_window_starts(answer: Answer) -> None:
 
 
 def _guesses(answer: Answer, known: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
-    guesses = np.asarray(attempt(answer, {"known": known, "labels": labels, "new": new}))
+    guesses = as_numbers(attempt(answer, {"known": known, "labels": labels, "new": new}))
+    if guesses is None:
+        raise Mistake("Return the guesses alone, as one array of buckets.")
     if guesses.shape != (len(new),):
         raise Mistake(
             f"Give one bucket for each of the {len(new)} new frames. Yours has shape "
@@ -53,12 +50,11 @@ def check_probe(answer: Answer) -> None:
     truth = np.arange(400) % 4
     points = np.c_[truth + generator.normal(0, 0.05, 400), generator.normal(size=400)]
     known, labels, new = points[:300], truth[:300], points[300:]
-    if (_guesses(answer, known, np.where(labels == 0, -1, labels), new) != truth[300:])[
-        truth[300:] > 0
-    ].mean() > 0.1:
+    if (_guesses(answer, known, labels, new) != truth[300:]).mean() > 0.1:
         raise Mistake(
             "One feature is the bucket itself here, and still you miss it. Fit on `known`."
         )
+    _guesses(answer, known, np.where(labels == 0, -1, labels), new)  # refuses any guess of -1
     if (_guesses(answer, known / 1000, labels, new / 1000) != truth[300:]).mean() > 0.1:
         raise Mistake(
             "Your probe fails when the features are small, because the penalty on its weights "
