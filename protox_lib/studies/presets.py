@@ -103,7 +103,7 @@ BOOK = Preset(
         size=64,
         width=8,
         held_out_frames=5000,
-        epochs=4,
+        epochs=10,
         batch_size=32,
         anneal=True,
     ),
@@ -120,7 +120,7 @@ QUICK = Preset(
     replace(BOOK.gaifo, rounds=3),
     replace(BOOK.gaifo_mario, rounds=3),
     ViperConfig(rounds=2, episodes_per_round=5, max_episode_steps=400),
-    replace(BOOK.probing, train_frames=4000, held_out_frames=2000),
+    replace(BOOK.probing, train_frames=4000, held_out_frames=2000, epochs=4),
 )
 PRESETS = {preset.name: preset for preset in (QUICK, BOOK, PAPER)}
 
