@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from protox_lib.runtime.products import linear
+
 
 def shaping_terms(
     distances: torch.Tensor, own: torch.Tensor, weights: torch.Tensor
@@ -30,11 +32,11 @@ class Gram(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, matrix: torch.Tensor) -> torch.Tensor:
         context.save_for_backward(matrix)
-        return matrix.T @ matrix
+        return linear(matrix.T, matrix.T)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
-        return context.saved_tensors[0] @ (gradients[0] + gradients[0].T)
+        return linear(context.saved_tensors[0], gradients[0] + gradients[0].T)
 
 
 def isometry_penalty(isometry: torch.Tensor) -> torch.Tensor:

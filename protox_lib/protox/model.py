@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from protox_lib.encoders.resnet import ResNetEncoder
+from protox_lib.runtime.products import linear
 
 
 def distances_between(points: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
@@ -51,7 +52,7 @@ class PrototypeHead(nn.Module):
 
     def embed(self, features: torch.Tensor) -> torch.Tensor:
         """z = Af(x), (batch, features)."""
-        return features @ self.isometry.T
+        return linear(features, self.isometry)  # features @ A.T
 
     def distances(self, features: torch.Tensor) -> torch.Tensor:
         """From each z to each prototype, (batch, prototypes)."""
