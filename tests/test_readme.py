@@ -31,6 +31,13 @@ def test_its_figures_are_the_shipped_ones():
             assert [row.value for row in select(own, metric="prototypes")] == [int(count)]
 
 
+def test_its_probe_figures_are_the_shipped_ones():
+    rows = select(px.load_results(), game="flappy-bird", variant="", metric="probe_accuracy/bird_y")
+    seeds = [100 * row.value for row in select(rows, method="multi-head")]
+    assert f"{sum(seeds) / 3:.1f}% accuracy ({min(seeds):.1f} to {max(seeds):.1f} " in README
+    assert f"majority class gets {select(rows, method='majority')[0].value:.1%}" in README
+
+
 def test_its_example_gives_the_explanation_in_its_picture():
     (code,) = re.findall(r"```python\n(.+?)\n```", README, re.DOTALL)
     *lines, last = code.splitlines()
