@@ -1,5 +1,8 @@
 """Flappy Bird, the stable-retro adapter, random play, and every label against the pixels."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -111,3 +114,13 @@ def test_sonic_without_its_rom_says_how_to_add_it():
     )
     with pytest.raises(px.ProtoxError, match="stable_retro.import"):
         make_game("sonic-act-2")
+
+
+def test_flappy_bird_opens_quietly_beside_an_older_setuptools(tmp_path):
+    pytest.importorskip("flappy_bird_gymnasium")
+    (tmp_path / "pkg_resources.py").write_text(
+        "import warnings\nwarnings.warn('pkg_resources is deprecated as an API')\nraise ImportError"
+    )
+    code = "from protox_lib.games.flappy_bird import FlappyBird; FlappyBird('flappy-bird')"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from importlib.metadata import version
 from itertools import cycle
 
@@ -27,7 +28,9 @@ class FlappyBird(Game):
     def __init__(self, name: str) -> None:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         try:
-            from flappy_bird_gymnasium import FlappyBirdEnv
+            with warnings.catch_warnings():  # pygame's warning would fail a chapter
+                warnings.filterwarnings("ignore", "pkg_resources is deprecated")
+                from flappy_bird_gymnasium import FlappyBirdEnv
         except ImportError as error:
             raise missing_extra("flappy", "Flappy Bird") from error
         self.name = name
