@@ -87,8 +87,10 @@ def test_a_killed_run_resumes_exactly(splits, tmp_path):
     assert whole.history == resumed.history and same_weights(*actors)
 
 
-def test_training_stops_early_and_keeps_its_best_round(splits, tmp_path):
-    log, config = Checkpoint(), replace(TINY, rounds=30, patience=2, validation_steps=1000)
+@pytest.mark.parametrize("encoder", ["resnet", "small"])
+def test_training_stops_early_and_keeps_its_best_round(splits, tmp_path, encoder):
+    log = Checkpoint()
+    config = replace(TINY, rounds=30, patience=2, validation_steps=1000, encoder=encoder)
     save_gaifo(tmp_path / "gaifo", fit(splits, config, checkpoint=log), CATCH_VIEW, log.history)
     policy, history = load_gaifo(tmp_path / "gaifo")
     scores = [entry["fidelity"] for entry in history]

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +10,27 @@ from toy import toy_demos
 from protox_lib import ProtoxError
 from protox_lib.demos.view import StateView
 from protox_lib.encoders.base import new_encoder, untrained_encoder
+from protox_lib.encoders.clips import ClipSampler, batch_loss
 from protox_lib.encoders.feeding import Examples, Feeder
 from protox_lib.encoders.pretraining import PretrainConfig, pretrain
-from protox_lib.encoders.quadruplets import QuadrupletSampler, quadruplet_loss
+from protox_lib.encoders.quadruplets import QuadrupletSampler, paired_loss, quadruplet_loss
 from protox_lib.encoders.resnet18 import ResNetEncoder
 from protox_lib.encoders.siamese_vae import SiameseVAE
 from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.runtime.devices import CPU
 from protox_lib.runtime.weights import load_weights, weights_of
+
+CLIPS = PretrainConfig(
+    encoder="small",
+    width=4,
+    reading="clips",
+    epochs=6,
+    batch_size=64,
+    clip_steps=16,
+    learning_rate=5e-3,
+    muon_rate=0.02,
+    anneal=True,
+)
 
 
 def test_at_full_width_the_encoder_is_torchvisions_resnet18():
@@ -75,6 +89,8 @@ def test_the_quadruplet_loss_by_hand():
         [[[0, 0], [1, 1]], [[1, 0], [3, 1]], [[1, 1], [1, 0]], [[3, 0], [1, 1.0]]]
     )
     assert quadruplet_loss(latents, 2, 2.5) == pytest.approx((1 + 11.5) / 2)
+    # The negatives are 5 and 1 apart, which changes only the last hinge.
+    assert paired_loss(latents, 2, 2.5) == pytest.approx((1 + 10.5) / 2)
 
 
 @pytest.mark.parametrize("view", [StateView(), StateView(size=37, colour=True, depth=1)])
@@ -97,8 +113,10 @@ def test_the_vae_terms_match_their_definitions(view):
     )
 
 
-def test_pretraining_orders_quadruplets_that_it_has_not_seen(toy_splits):
-    config = PretrainConfig(width=4, epochs=10, batch_size=64, learning_rate=5e-3)
+@pytest.mark.parametrize(
+    "config", [PretrainConfig(width=4, epochs=10, batch_size=64, learning_rate=5e-3), CLIPS]
+)
+def test_pretraining_orders_quadruplets_that_it_has_not_seen(toy_splits, config):
     vae = pretrain(toy_splits.train, config, seed=0)
     steps = QuadrupletSampler(toy_splits.test, 15).sample(300, np.random.default_rng(0))
     means = vae.posterior(torch.tensor(toy_splits.test.states[steps.ravel()]))[0].unflatten(
@@ -150,3 +168,71 @@ def test_weighted_distinct_examples_give_the_loss_of_all_the_steps():
     assert examples.fidelity(logits[examples.steps]) == pytest.approx(
         (logits.argmax(1) == actions).float().mean()
     )
+
+
+@pytest.mark.parametrize("far_differs", [False, True])
+def test_the_loss_of_clips_is_that_of_every_quadruplet_in_them(far_differs):
+    demos = toy_demos(6, 12)  # short episodes, so that some clips span two
+    sampler = ClipSampler(QuadrupletSampler(demos, 3, far_differs=far_differs), 8)
+    steps = sampler.sample(24, np.random.default_rng(0))
+    assert (np.diff(steps.reshape(3, 8)) == 1).all()
+    latents = torch.randn(24, 3, generator=torch.Generator().manual_seed(0))
+    near_hinges, far_hinges = [], []
+
+    def close(i, j):
+        one, other = steps[i], steps[j]
+        same_episode = demos.episode_ids[one] == demos.episode_ids[other]
+        return same_episode and abs(int(demos.times[one]) - int(demos.times[other])) <= 3
+
+    actions, states = demos.actions[steps], demos.states[steps]
+    for a, p, n in itertools.product(range(24), repeat=3):
+        if steps[a] == steps[p] or not close(a, p) or actions[a] != actions[p]:
+            continue
+        gap = float(
+            torch.dist(latents[a], latents[p]) ** 2 - torch.dist(latents[a], latents[n]) ** 2
+        )
+        differs = actions[a] != actions[n]
+        if close(a, n) and differs:
+            near_hinges.append(max(0, gap + 2))
+        if not close(a, n) and (states[a] != states[n]).any() and (differs or not far_differs):
+            far_hinges.append(max(0, gap + 2.5))
+    found = batch_loss(latents, sampler.roles(steps), 2, 2.5)
+    assert found == pytest.approx(np.mean(near_hinges) + np.mean(far_hinges), rel=1e-4)
+
+
+def test_a_single_far_negative_can_be_made_to_differ_in_its_action():
+    demos = toy_demos(6, 12)
+    sampler = QuadrupletSampler(demos, 3, far_differs=True)
+    anchor, _, _, far = sampler.sample(500, np.random.default_rng(0))
+    assert (demos.actions[anchor] != demos.actions[far]).all()
+
+
+def test_a_repeated_episode_can_count_once_among_the_clips():
+    two = toy_demos(2, 30)
+    order = np.r_[np.tile(np.arange(30), 9), np.arange(30, 60)]
+    demos = replace(two.subset(order), episode_ids=np.arange(10).repeat(30))
+    rules = QuadrupletSampler(demos, 15)
+    middles = {
+        once: ClipSampler(rules, 1, repeats_once=once).sample(4000, np.random.default_rng(0))
+        for once in (False, True)
+    }
+    assert np.mean(middles[False] >= 270) == pytest.approx(0.1, abs=0.02)
+    assert np.mean(middles[True] >= 270) > 0.3
+    counts = np.unique(demos.state_keys[middles[True]], return_counts=True)[1]
+    assert counts.max() < 2 * counts.mean()
+
+
+def test_pretraining_on_clips_resumes_exactly(toy_splits, tmp_path):
+    class Killed(Checkpoint):
+        def log(self, **values):
+            if len(self.history) == 1:
+                raise KeyboardInterrupt
+            super().log(**values)
+
+    config, path = replace(CLIPS, epochs=2), tmp_path / "checkpoint"
+    with pytest.raises(KeyboardInterrupt):
+        pretrain(toy_splits.train, config, seed=0, checkpoint=Killed(path))
+    assert path.exists()
+    resumed = pretrain(toy_splits.train, config, seed=0, checkpoint=Checkpoint(path))
+    whole = pretrain(toy_splits.train, config, seed=0)
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)

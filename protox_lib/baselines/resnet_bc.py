@@ -31,6 +31,7 @@ class CloningConfig:
         repeat_power: A pair of state and action that occurs n times weighs n to this power.
         solver_steps: If given, the last layer is solved at the end, with this many steps of L-BFGS
             for each penalty that is tried. There every repeat counts.
+        encoder: The kind that is trained end to end, if that is not the pre-trained one's.
     """
 
     epochs: int = 1000
@@ -40,6 +41,7 @@ class CloningConfig:
     anneal: bool = False
     repeat_power: float = 1.0
     solver_steps: int | None = added(None)
+    encoder: str = added("")
 
 
 class ResNetBC(nn.Module):

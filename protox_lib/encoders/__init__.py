@@ -7,6 +7,7 @@ __getattr__, __dir__, __all__ = public_face(
     {
         "augmentation": "recolour",
         "base": "Encoder new_encoder untrained_encoder",
+        "clips": "ClipSampler batch_loss",
         "conv": "ConvEncoder",
         "feeding": "encode",
         "loop": "Schedule train_objective",

@@ -10,18 +10,37 @@ from protox_lib.encoders.feeding import Feeder
 from protox_lib.encoders.objectives import Objective
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import CPU, mixed_precision
-from protox_lib.runtime.training import adam, anneal, take_step
+from protox_lib.runtime.muon import Muon
+from protox_lib.runtime.settings import added
+from protox_lib.runtime.training import adam, anneal
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """``epochs`` of ``updates`` steps of Adam, each on ``samples`` samples."""
+    """``epochs`` of ``updates`` steps of Adam, each on ``samples`` samples.
+
+    With a ``muon_rate``, the encoder's matrices are trained by Muon instead, and they decay.
+    """
 
     epochs: int
     updates: int
     samples: int
     learning_rate: float = 1e-3
     anneal: bool = True
+    muon_rate: float | None = added(None)
+    weight_decay: float = added(0.0)
+
+
+def optimisers_for(objective: Objective, schedule: Schedule) -> dict[str, torch.optim.Optimizer]:
+    """Adam, and Muon if the schedule has a rate for it."""
+    if not schedule.muon_rate:
+        return {"adam": adam((objective.parameters(), schedule.learning_rate))}
+    matrices = [each for each in objective.encoder.parameters() if each.ndim > 1]
+    rest = [each for each in objective.parameters() if all(each is not m for m in matrices)]
+    return {
+        "adam": adam((rest, schedule.learning_rate)),
+        "muon": Muon(matrices, schedule.muon_rate, schedule.weight_decay),
+    }
 
 
 def train_objective(
@@ -35,19 +54,22 @@ def train_objective(
 ) -> None:
     """Train an objective's encoder and head in place. ``augment`` changes each batch of states."""
     checkpoint, states = checkpoint or Checkpoint(), Feeder(objective.demos, device)
-    optimiser = adam((objective.to(device).train().parameters(), schedule.learning_rate))
+    optimisers = optimisers_for(objective.to(device).train(), schedule)
 
     def look(steps: np.ndarray) -> torch.Tensor:
         return augment(states[steps]) if augment else states[steps]
 
-    for epoch in checkpoint.loop(schedule.epochs, "pre-training", model=objective, adam=optimiser):
+    for epoch in checkpoint.loop(schedule.epochs, "pre-training", model=objective, **optimisers):
         generator, figures = epoch_generator(seed, epoch), []
         for update in range(schedule.updates):
-            if schedule.anneal:
-                anneal(optimiser, (epoch + update / schedule.updates) / schedule.epochs)
             with mixed_precision(device):
                 loss, terms = objective(look, schedule.samples, generator)
-            take_step(optimiser, loss)
+            objective.zero_grad()
+            loss.backward()
+            for optimiser in optimisers.values():
+                if schedule.anneal:
+                    anneal(optimiser, (epoch + update / schedule.updates) / schedule.epochs)
+                optimiser.step()
             figures.append(torch.stack(list(terms.values())).detach())
         checkpoint.log(**dict(zip(terms, torch.stack(figures).mean(dim=0), strict=True)))
     objective.eval()

@@ -9,10 +9,11 @@ import torch
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.base import ENCODERS, Encoder, build_encoder, encoder_info, new_encoder
+from protox_lib.encoders.clips import ClipSampler, batch_loss
 from protox_lib.encoders.conv import ConvVAE
 from protox_lib.encoders.loop import Schedule, train_objective
 from protox_lib.encoders.objectives import Look, Loss, Objective, Reconstruction
-from protox_lib.encoders.quadruplets import QuadrupletSampler, quadruplet_loss
+from protox_lib.encoders.quadruplets import QuadrupletSampler, paired_loss, quadruplet_loss
 from protox_lib.encoders.siamese_vae import SiameseVAE
 from protox_lib.encoders.tasks import TASKS
 from protox_lib.runtime.checkpoints import Checkpoint
@@ -23,11 +24,22 @@ from protox_lib.runtime.settings import added
 from protox_lib.runtime.weights import load_weights, weights_of
 
 OBJECTIVES = ("siamese-vae", "vae", *TASKS)
+READINGS = ("single", "paired", "clips")
 
 
 @dataclass(frozen=True)
 class PretrainConfig:
-    """The defaults are the paper's. An epoch draws as many states as the training set has."""
+    """The defaults are the paper's. An epoch draws as many states as the training set has.
+
+    Attributes:
+        reading: Of the quadruplet loss. ``"single"`` draws four states for each quadruplet, and
+            ``"paired"`` gives those to ``paired_loss``. ``"clips"`` draws runs of ``clip_steps``
+            steps, and uses every quadruplet among them.
+        far_differs: A far negative must have another action.
+        repeats_once: A clip is as likely to be around a rare state as around a frequent one.
+        redraw_every: The decoder redraws one state in this many of a clip.
+        muon_rate: If given, Muon trains the encoder's matrices, with ``weight_decay``.
+    """
 
     width: int = 64
     latent: int = 7
@@ -42,9 +54,17 @@ class PretrainConfig:
     beta: float = 1.5
     objective: str = "siamese-vae"
     encoder: str = added("resnet")
+    reading: str = added("single")
+    far_differs: bool = added(False)
+    clip_steps: int = added(32)
+    repeats_once: bool = added(False)
+    redraw_every: int = added(16)
+    muon_rate: float | None = added(None)
+    weight_decay: float = added(0.3)
 
     def __post_init__(self) -> None:
-        for name, choices in ("objective", OBJECTIVES), ("encoder", ENCODERS):
+        offered = {"objective": OBJECTIVES, "encoder": tuple(ENCODERS), "reading": READINGS}
+        for name, choices in offered.items():
             if (given := getattr(self, name)) not in choices:
                 raise ProtoxError(
                     f"There is no {name} {given!r}. Choose one of: {', '.join(choices)}."
@@ -61,7 +81,8 @@ def pretraining_loss(
 ) -> Loss:
     """The loss and its terms. ``states`` is the anchors, positives, near and far negatives."""
     means, reconstruction, kl = vae(states)
-    quadruplet = quadruplet_loss(means.unflatten(0, (4, -1)), config.near_margin, config.far_margin)
+    reading = paired_loss if config.reading == "paired" else quadruplet_loss
+    quadruplet = reading(means.unflatten(0, (4, -1)), config.near_margin, config.far_margin)
     loss = reconstruction + config.beta * kl + config.quadruplet_weight * quadruplet
     return loss, {"reconstruction": reconstruction, "kl": kl, "quadruplet": quadruplet}
 
@@ -74,11 +95,29 @@ class Siamese(Objective):
     def __init__(self, vae: SiameseVAE | ConvVAE, train: Demonstrations, config: PretrainConfig):
         super().__init__(vae.encoder, train)
         self.vae, self.config = vae, config
-        self.sampler = QuadrupletSampler(train, config.window)
+        self.sampler = QuadrupletSampler(train, config.window, far_differs=config.far_differs)
 
     def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
         quadruplets = self.sampler.sample(count, generator)
         return pretraining_loss(self.vae, look(quadruplets.ravel()), self.config)
+
+
+class SiameseClips(Objective):
+    """The same objective on clips, where each state takes part in thousands of quadruplets."""
+
+    def __init__(self, vae: SiameseVAE, train: Demonstrations, config: PretrainConfig):
+        super().__init__(vae.encoder, train)
+        self.vae, self.config = vae, config
+        rules = QuadrupletSampler(train, config.window, far_differs=config.far_differs)
+        self.sampler = ClipSampler(rules, config.clip_steps, repeats_once=config.repeats_once)
+
+    def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
+        config, steps = self.config, self.sampler.sample(count, generator)
+        means, reconstruction, kl = self.vae(look(steps), config.redraw_every)
+        roles = self.sampler.roles(steps)
+        quadruplet = batch_loss(means, roles, config.near_margin, config.far_margin)
+        loss = reconstruction + config.beta * kl + config.quadruplet_weight * quadruplet
+        return loss, {"reconstruction": reconstruction, "kl": kl, "quadruplet": quadruplet}
 
 
 def new_objective(train: Demonstrations, config: PretrainConfig, *, seed: int) -> Objective:
@@ -89,7 +128,7 @@ def new_objective(train: Demonstrations, config: PretrainConfig, *, seed: int) -
     vae = SiameseVAE(encoder, config.latent)
     if config.objective == "vae":
         return Reconstruction(vae, train, config.beta)
-    return Siamese(vae, train, config)
+    return (SiameseClips if config.reading == "clips" else Siamese)(vae, train, config)
 
 
 def pretrain(
@@ -108,9 +147,13 @@ def pretrain(
         samples=max(1, config.batch_size // objective.frames),  # as many states for any objective
         learning_rate=config.learning_rate,
         anneal=config.anneal,
+        muon_rate=config.muon_rate,
+        weight_decay=config.weight_decay,
     )
     train_objective(objective, schedule, seed=seed, device=device, checkpoint=checkpoint)
-    return objective.vae if isinstance(objective, Siamese | Reconstruction) else objective
+    if isinstance(objective, Siamese | SiameseClips | Reconstruction):
+        return objective.vae
+    return objective
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The siamese β-VAE: the encoder with a latent layer and a mirrored ResNet-18 decoder."""
+"""The siamese β-VAE: the encoder with a latent layer and a decoder that mirrors it."""
 
 import torch
 from torch import nn
@@ -6,6 +6,7 @@ from torchvision.models.resnet import BasicBlock
 
 from protox_lib.encoders.base import Encoder
 from protox_lib.encoders.resnet18 import STRIDE
+from protox_lib.encoders.small import SmallDecoder, SmallEncoder
 
 
 class ResNetDecoder(nn.Module):
@@ -45,7 +46,8 @@ class SiameseVAE(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.to_latent = nn.Linear(encoder.feature_count, 2 * latent)
-        self.decoder = ResNetDecoder(encoder, latent)
+        mirror = SmallDecoder if isinstance(encoder, SmallEncoder) else ResNetDecoder
+        self.decoder = mirror(encoder, latent)
 
     def posterior(self, states: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The mean and log-variance of q(u | x), each (batch, latent)."""
@@ -56,12 +58,17 @@ class SiameseVAE(nn.Module):
         """States with pixels near 0 to 1, (batch, channels, size, size)."""
         return self.decoder(latents) + self.encoder.centre / 255
 
-    def forward(self, states: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The latent means, and the batch's mean reconstruction error and KL divergence."""
+    def forward(
+        self, states: torch.Tensor, every: int = 1
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The latent means, and the batch's mean reconstruction error and KL divergence.
+
+        The error is estimated from one state in ``every``, which spares the decoder the rest.
+        """
         mean, log_variance = self.posterior(states)
-        latents = mean + (log_variance / 2).exp() * torch.randn_like(mean)
+        latents = (mean + (log_variance / 2).exp() * torch.randn_like(mean))[::every]
         # The same error as reconstruct(latents) against the state, with fewer passes over pixels.
-        wanted = self.encoder.deviation(states).div_(255)
+        wanted = self.encoder.deviation(states[::every]).div_(255)
         error = nn.functional.mse_loss(self.decoder(latents), wanted, reduction="sum")
         kl = (mean.square() + log_variance.exp() - 1 - log_variance).sum() / 2
-        return mean, error / len(states), kl / len(states)
+        return mean, error / len(latents), kl / len(states)

@@ -30,3 +30,28 @@ class SmallEncoder(Encoder):
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         return self.from_pixels(self.normalise(states))
+
+
+class SmallDecoder(nn.Module):
+    """Latents (batch, latent) to how states differ from the typical one, in pixels from 0 to 1."""
+
+    def __init__(self, encoder: Encoder, latent: int) -> None:
+        super().__init__()
+        channels, self.size, _ = encoder.state_shape
+        width, side = encoder.width, -(-self.size // 8)
+        paint = nn.ConvTranspose2d(width, channels, 4, stride=4, bias=False)
+        nn.init.zeros_(paint.weight)  # so that it starts by drawing the typical state
+        self.layers = nn.Sequential(
+            nn.Linear(latent, encoder.feature_count),
+            nn.ReLU(inplace=True),
+            nn.Linear(encoder.feature_count, 2 * width * side**2),
+            nn.ReLU(inplace=True),
+            nn.Unflatten(1, (2 * width, side, side)),
+            nn.ConvTranspose2d(2 * width, width, 4, stride=2, padding=1),
+            nn.ReLU(inplace=True),
+            paint,
+        )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, latents: torch.Tensor) -> torch.Tensor:
+        return self.layers(latents)[..., : self.size, : self.size]

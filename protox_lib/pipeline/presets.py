@@ -101,23 +101,40 @@ CATCH_GAIFO = replace(
     discriminator_epochs=4,
     discriminator_learning_rate=1e-3,
 )
+# The paper's ResNet-18 and Adam, with one quadruplet for every four states.
+RESNET_PRETRAINING = PretrainConfig(
+    width=16, latent=32, epochs=8, batch_size=64, learning_rate=1e-3, anneal=True
+)
 BOOK = Preset(
     "book",
     RecordConfig(),
-    PretrainConfig(width=16, latent=32, epochs=8, batch_size=64, learning_rate=1e-3, anneal=True),
+    PretrainConfig(
+        encoder="small",
+        width=16,
+        reading="clips",
+        far_differs=True,
+        repeats_once=True,
+        epochs=12,
+        batch_size=256,
+        learning_rate=2e-3,
+        muon_rate=0.02,
+        anneal=True,
+    ),
     ProtoXConfig(
-        sharpness=2.0,
+        sharpness=4.0,
         epochs=21,
         patience=10,
         project_every=5,
         batch_size=256,
-        isometry_learning_rate=5e-4,
+        isometry_learning_rate=2e-3,
         prototype_learning_rate=3e-3,
         last_layer_learning_rate=2e-2,
         isometry_every=32,
+        solver_steps=60,
+        repeat_power=0.0,
     ),
-    CloningConfig(epochs=10, batch_size=64, learning_rate=2e-3, anneal=True),
-    CloningConfig(epochs=40, batch_size=256, learning_rate=3e-3, anneal=True),
+    CloningConfig(epochs=10, batch_size=64, learning_rate=2e-3, anneal=True, encoder="resnet"),
+    CloningConfig(epochs=40, batch_size=256, learning_rate=3e-3, anneal=True, solver_steps=60),
     CompactConfig(),
     PlayConfig(),
     SMALL_GAIFO,
@@ -132,13 +149,17 @@ BOOK = Preset(
         anneal=True,
     ),
 )
+# The head that suits the ResNet's features, of which there are many more.
+RESNET_HEAD = replace(
+    BOOK.protox, sharpness=2.0, isometry_learning_rate=5e-4, solver_steps=None, repeat_power=1.0
+)
 QUICK = Preset(
     "quick",
     RecordConfig(steps=12_000, max_episode_steps=400),
-    replace(BOOK.pretrain, width=8, epochs=7, learning_rate=2e-3),
-    replace(BOOK.protox, prototypes_per_action=25, batch_size=128),
-    replace(BOOK.cloning, epochs=8, learning_rate=4e-3),
-    BOOK.linear,
+    replace(RESNET_PRETRAINING, width=8, epochs=7, learning_rate=2e-3),
+    replace(RESNET_HEAD, prototypes_per_action=25, batch_size=128),
+    replace(BOOK.cloning, epochs=8, learning_rate=4e-3, encoder=""),
+    replace(BOOK.linear, solver_steps=None),
     CompactConfig(encoder_learning_rate=1e-3),
     PlayConfig(episodes=3),
     replace(BOOK.gaifo, rounds=3),

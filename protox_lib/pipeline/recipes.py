@@ -77,7 +77,8 @@ def compact(task: Task) -> PrototypePolicy:
 
 def end_to_end(task: Task) -> ClonedPolicy:
     """The black box, from random weights."""
-    return _cloned(task, _fresh(task, new_encoder), task.preset.cloning, frozen=False)
+    config = task.preset.cloning
+    return _cloned(task, _fresh(task, new_encoder, config.encoder), config, frozen=False)
 
 
 def frozen(task: Task) -> ClonedPolicy:
@@ -133,11 +134,10 @@ def previous(task: Task) -> PreviousAction:
     return PreviousAction()
 
 
-def _fresh(task: Task, make: Callable[..., Encoder]) -> Encoder:
+def _fresh(task: Task, make: Callable[..., Encoder], kind: str = "") -> Encoder:
     config = task.preset.pretrain
-    return make(task.train, config.width, seed=task.shared_seed, kind=config.encoder).to(
-        task.device
-    )
+    fresh = make(task.train, config.width, seed=task.shared_seed, kind=kind or config.encoder)
+    return fresh.to(task.device)
 
 
 def _prototypes(

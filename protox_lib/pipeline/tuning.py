@@ -1,18 +1,27 @@
 """Where the ``book`` preset differs from one of the book's recordings to another.
 
 The preset itself is sized for our Pong expert. A recording with few distinct states needs more
-epochs to get as many updates, and less pre-training. No setting was chosen on test data.
+epochs to get as many updates. No setting was chosen on test data.
 """
 
 from dataclasses import replace
 from typing import Any
 
-from protox_lib.pipeline.presets import BOOK, Preset, changed
+from protox_lib.pipeline.presets import BOOK, RESNET_HEAD, RESNET_PRETRAINING, Preset, changed
 
 # A few states recur in every episode. Weighted by their counts, they would drown the others.
 REPEATS_COUNT_ONCE = {f"{stage}.repeat_power": 0 for stage in ("cloning", "linear", "compact")}
+# The settings that give ProtoX the paper's own backbone.
+RESNET = {
+    f"{stage}.{name}": value
+    for stage, config in (("pretrain", RESNET_PRETRAINING), ("protox", RESNET_HEAD))
+    for name, value in vars(config).items()
+    if value != BOOK.get(f"{stage}.{name}")
+}
+RESNET_EPOCHS = {"pong": 8, "seaquest": 4, "mario-1-1": 3, "mario-8-3": 3}
 # Under the paper protocol there are a few thousand states to learn, and half the width does it.
 MEMORISE = {
+    **RESNET,
     **REPEATS_COUNT_ONCE,
     **{f"{stage}.solver_steps": 200 for stage in ("protox", "cloning", "linear")},
     "pretrain.width": 8,
@@ -28,22 +37,33 @@ LEAN_BANK = {"precedents.looks": 0.1, "precedents.components": 16}
 MARIO = {
     **REPEATS_COUNT_ONCE,
     **LEAN_BANK,
-    "pretrain.epochs": 3,
     "cloning.epochs": 8,
     "extra.steps": 80_000,  # its emulator and agent are several times slower than Atari's
     "small.epochs": 5,
 }
+# About an hour of practice on one core. The small encoder makes that 1.6 million steps.
+PRACTICE = {
+    "gaifo.encoder": "small",
+    "gaifo.width": 16,
+    "gaifo.rounds": 48,
+    "gaifo.patience": 48,
+    "gaifo.keep_best": False,  # its fidelity is highest before it has learned to play
+    "gaifo.rollouts_per_round": 64,
+    "gaifo.learning_rate": 5e-4,
+    "gaifo.discriminator_epochs": 1,
+}
 
 # By game, agent and protocol.
 TUNED: dict[tuple[str, str, str], dict[str, Any]] = {
+    ("pong", "expert", "perturbed"): PRACTICE,
     ("seaquest", "expert", "perturbed"): {
-        "pretrain.epochs": 4,
         "compact.epochs": 3,
         "precedents.components": 16,
     },
     ("mario-1-1", "published", "perturbed"): MARIO,
     ("mario-8-3", "published", "perturbed"): MARIO,
     ("pong", "published", "perturbed"): {
+        **RESNET,
         **REPEATS_COUNT_ONCE,
         "pretrain.epochs": 1,
         "cloning.epochs": 11,
@@ -64,3 +84,11 @@ def tuned(preset: Preset, game: str, agent: str, protocol: str) -> Preset:
         return preset
     own = replace(changed(BOOK, TUNED.get((game, agent, protocol), {})), name=BOOK.name)
     return changed(own, changes)
+
+
+def with_resnet(preset: Preset, game: str) -> Preset:
+    """A tuned ``book`` preset with the paper's backbone under ProtoX, which the others have."""
+    if preset.pretrain.encoder == "resnet":
+        return preset
+    settings = RESNET | {"pretrain.epochs": RESNET_EPOCHS[game]} | dict(preset.changes)
+    return replace(changed(preset, settings | {"pretrain.encoder": "resnet"}), name=preset.name)

@@ -29,6 +29,7 @@ class ProtoXConfig:
             k-th step only, at k times the weight.
         solver_steps: If given, the last layer is solved at the end, with this many steps of L-BFGS
             for each penalty that is tried.
+        repeat_power: A pair of state and action that occurs n times weighs n to this power.
     """
 
     prototypes_per_action: int = 50
@@ -48,6 +49,7 @@ class ProtoXConfig:
     isometry_weight: float = 1e-8
     isometry_every: int = 1
     solver_steps: int | None = added(None)
+    repeat_power: float = added(1.0)
 
 
 def check_actions(train: Demonstrations) -> None:
@@ -171,8 +173,8 @@ def fit_protox(
     """Train on the encoder's device. Returns the model and the step that each prototype sits on."""
     check_actions(train)
     checkpoint = checkpoint or Checkpoint()
-    features, examples = encode(encoder, train)
-    validation = encode(encoder, val)
+    features, examples = encode(encoder, train, config.repeat_power)
+    validation = encode(encoder, val, config.repeat_power)
     head = new_head(features, examples, len(train.action_names), config, seed, kind)
     optimiser, best = head_optimiser(head, config), BestSoFar(config.patience)
 

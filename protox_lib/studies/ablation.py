@@ -1,6 +1,6 @@
 """The studies ``ablation`` and ``counts``: change one thing about an explainer, and measure it.
 
-Both are on Mario 1-1, with encoders of half the usual width.
+Both are on Mario 1-1, with ResNets of half the usual width.
 """
 
 from dataclasses import replace
@@ -8,6 +8,7 @@ from typing import Any
 
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.stages import Stages
+from protox_lib.pipeline.tuning import with_resnet
 from protox_lib.runtime.devices import choose_device
 from protox_lib.studies.job import Job, Outcome
 from protox_lib.studies.scoreboard import emulated_for
@@ -40,8 +41,9 @@ JOBS = [
 ]
 
 
-def halved(preset: Preset) -> Preset:
-    """Half the width, and twice the learning rates, which a narrower encoder wants."""
+def halved(preset: Preset, game: str) -> Preset:
+    """The ResNet at half the width, with twice the learning rates, which a narrower one wants."""
+    preset = with_resnet(preset, game)
     pretrain, cloning = preset.pretrain, preset.cloning
     pretrain = replace(
         pretrain, width=max(1, pretrain.width // 2), learning_rate=2 * pretrain.learning_rate
@@ -54,7 +56,7 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Train and evaluate one variant."""
     model, stage, settings = (ABLATIONS | COUNTS)[job.model]
     experiment = emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
-    small = halved(experiment.preset)
+    small = halved(experiment.preset, job.game)
     changed = replace(small, **{stage: replace(getattr(small, stage), **settings)})
     rows = replace(experiment, preset=changed, play=None).rows(model)
     if job.study == "counts":

@@ -178,7 +178,7 @@ def _gaifo_rows(job: Job, preset: Preset, stages: Stages, device: str) -> list[R
     """One policy a game, trained under ``perturbed`` and tested under either protocol."""
     taught = emulated_for(replace(job, protocol="perturbed"), preset, stages)
     protocol, splits = taught.protocol, _splits(taught)
-    config = preset.gaifo_mario if is_mario(job.game) else preset.gaifo
+    config = preset.gaifo_mario if is_mario(job.game) else taught.preset.gaifo
     settings = [taught.recording().name, config, job.seed]
     open_game = partial(protocol.open, job.game)
     train = partial(_train_gaifo, open_game, splits, config, job, protocol.random_share, device)
@@ -191,6 +191,9 @@ def _gaifo_rows(job: Job, preset: Preset, stages: Stages, device: str) -> list[R
         if job.protocol == "perturbed":
             test, curves = splits.test, _round_rows(tested.subject, history, job.seed, preset.name)
             metrics["return"] = mean_return(returns_of(job.game, protocol, preset.play, policy))
+            if job.game == "pong":  # the level that its learning curve is set against
+                chance = {"return": mean_return(taught.returns(at_random=True))}
+                curves += tested.subject.rows(("random", ""), chance, 0, preset.name)
         else:  # an unseen state is then new to this policy, and to the scoreboard's models too
             *also_known, test = _splits(tested)
             known, curves = known + also_known, []

@@ -10,6 +10,7 @@ from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.studies import (
     ablation,
+    budget,
     diagnosis,
     experts,
     flawed,
@@ -31,6 +32,7 @@ MODULES = (
     imitators,
     sampling,
     ablation,
+    budget,
     similarity,
     truth,
     flawed,

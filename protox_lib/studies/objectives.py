@@ -1,6 +1,6 @@
 """The study ``objectives``: does an encoder that knows where things are explain better?
 
-Each objective pre-trains ProtoX's own backbone, at half width, on the same number of the expert's
+Each objective pre-trains the paper's ResNet, at half width, on the same number of the expert's
 states. The result is probed, and gets the paper's prototype head.
 """
 
@@ -64,7 +64,7 @@ def probe_spaces(model: ProtoX, splits: Splits) -> dict[str, dict[str, Estimate]
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Pre-train with one objective, fit ProtoX on top, and probe it."""
     experiment = emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
-    small, model = halved(experiment.preset), "protox-untrained"
+    small, model = halved(experiment.preset, job.game), "protox-untrained"
     if job.model in OBJECTIVES:
         epochs = BOOK_EPOCHS if preset.name == "book" else small.pretrain.epochs
         pretrain = replace(small.pretrain, objective=job.model, epochs=epochs)

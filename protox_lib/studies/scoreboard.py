@@ -29,6 +29,8 @@ MODELS = [*(name for name, method in METHODS.items() if method.usual), "lookup",
 KEPT = [name for name in named("explainer", "baseline") if name in MODELS]
 # The published Pong agent is there to compare protox-compact with PW-Net, beside the controls.
 BESIDE_PW_NET = [model for model in MODELS if model not in ("protox", "resnet-bc-frozen")]
+RESEEDED = ("protox", "protox-untrained")  # under ``perturbed``, each seed has its own encoder
+RIVALS = ("protox-untrained", "resnet-bc")  # those that ProtoX's lead is measured over
 JOBS = [
     *(
         Job("scoreboard", game, model, protocol=protocol)
@@ -39,6 +41,7 @@ JOBS = [
     *(Job("scoreboard", "pong", model, agent=PUBLISHED) for model in ("recording", *BESIDE_PW_NET)),
     *(Job("scoreboard", game, "expert", agent=PUBLISHED) for game in ("pong", *GAMES[2:])),
     *(Job("seeds", game, "protox", seed, protocol="paper") for game in GAMES for seed in (1, 2)),
+    *(Job("seeds", game, model, seed) for game in GAMES for seed in (1, 2) for model in RESEEDED),
 ]
 
 
@@ -58,7 +61,8 @@ def needs(job: Job) -> Job | None:
     """The job whose stage this one shares. Running that first only saves waiting."""
     if job.study not in ("scoreboard", "seeds") or job.model in ("recording", "expert"):
         return None
-    (first, *_) = METHODS[job.model].needs or ["recording"]
+    own_encoder = job.study == "seeds" and job.protocol == "perturbed"
+    (first, *_) = ["recording"] if own_encoder else METHODS[job.model].needs or ["recording"]
     return replace(job, study="scoreboard", model=first, seed=0)
 
 
@@ -107,12 +111,20 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     if job.model == "encoder":
         experiment.file("encoder")
         return Outcome([])
-    if not main:
-        rows = replace(experiment, play=None).rows(job.model)
-        if job.model in ("protox", "protox-untrained"):
-            share = {"contrary_share": contrary_share(experiment.model(job.model))}
-            rows += emulated.subject.rows((job.model, ""), share, job.seed, preset.name)
-        return Outcome(rows)
-    ships = KEPT if job.player == default_agent(job.game) else ("protox-compact",)
-    files = {name: experiment.file(job.model)} if job.model in ships else {}
-    return Outcome(experiment.rows(job.model), files)
+    usual, rivals = job.player == default_agent(job.game), {}
+    if job.protocol == "paper":
+        experiment = replace(experiment, play=None)
+    elif job.model == "protox":  # its control has the same seed, and the black box has one seed
+        models = (replace(experiment, seed=job.seed), replace(experiment, head_seed=0))
+        rivals = {
+            rival: replace(each, play=None).answers(rival)["choices"]
+            for rival, each in zip(RIVALS, models, strict=True)
+        }
+    if job.protocol == "perturbed":
+        experiment = replace(experiment, seed=job.seed)
+    rows = experiment.rows(job.model, rivals)
+    if usual and job.model in RESEEDED:
+        share = {"contrary_share": contrary_share(experiment.model(job.model))}
+        rows += emulated.subject.rows((job.model, ""), share, job.seed, preset.name)
+    ships = main and job.model in (KEPT if usual else ("protox-compact",))
+    return Outcome(rows, {name: experiment.file(job.model)} if ships else {})

@@ -46,7 +46,8 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     drawn = np.random.default_rng(job.seed).permutation(distinct_steps(explainer, test))
     sample = test.subset(np.sort(drawn[:STATES]))
 
-    untrained = untrained_encoder(train, explainer.model.encoder.width, seed=experiment.seed)
+    config = experiment.preset.pretrain
+    untrained = untrained_encoder(train, config.width, seed=experiment.seed, kind=config.encoder)
     spaces = both_spaces(explainer, sample.states)
     spaces["untrained"] = run_network(untrained, sample.states)
     rows = []

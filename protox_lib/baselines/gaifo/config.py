@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from protox_lib.runtime.settings import added
+
 
 @dataclass(frozen=True)
 class GaifoConfig:
@@ -13,10 +15,12 @@ class GaifoConfig:
     Attributes:
         rounds: The most rounds. The learning rate falls in a straight line over them.
         patience: Stop after this many rounds with no better validation fidelity.
-        width: Of the policy's ResNet-18.
+        width: Of the policy's encoder.
         epochs: PPO's passes over each rollout.
         hidden: Units in each of the discriminator's two hidden layers.
         validation_steps: The most validation states that a round is scored on.
+        encoder: The kind of the policy's encoder.
+        keep_best: End with the round of the best validation fidelity, and not with the last.
     """
 
     rounds: int = 200
@@ -34,6 +38,8 @@ class GaifoConfig:
     discriminator_epochs: int = 1
     discriminator_learning_rate: float = 1e-4
     validation_steps: int = 6000
+    encoder: str = added("resnet")
+    keep_best: bool = added(True)
 
     @property
     def steps_per_round(self) -> int:

@@ -10,8 +10,7 @@ from torch import nn
 
 from protox_lib.agents.policy import NetworkPolicy
 from protox_lib.demos.view import StateView
-from protox_lib.encoders.base import Encoder
-from protox_lib.encoders.resnet18 import ResNetEncoder
+from protox_lib.encoders.base import Encoder, build_encoder, encoder_info
 from protox_lib.runtime.files import load_arrays, save_arrays
 from protox_lib.runtime.weights import load_weights, weights_of
 
@@ -19,9 +18,9 @@ FEATURE_LENGTH = 12.0
 
 
 class Trunk(nn.Module):
-    """The ResNet that the policy head and the value head share: states to (batch, features).
+    """The encoder that the policy head and the value head share: states to (batch, features).
 
-    The features have a fixed length, so that one learning rate suits the heads and the ResNet.
+    The features have a fixed length, so that one learning rate suits the heads and the encoder.
     """
 
     def __init__(self, encoder: Encoder) -> None:
@@ -79,7 +78,7 @@ class Discriminator(nn.Module):
 
 def save_gaifo(path: Path, actor: Actor, view: StateView, history: list[dict[str, float]]) -> None:
     """Write a trained policy, with the view that it expects and the log of its training."""
-    info = {"view": asdict(view), "width": actor.trunk.encoder.width, "history": history}
+    info = {"view": asdict(view), **encoder_info(actor.trunk.encoder), "history": history}
     save_arrays(path, "gaifo", weights_of(actor), info)
 
 
@@ -87,7 +86,7 @@ def load_gaifo(path: Path) -> tuple[NetworkPolicy[Actor], list[dict[str, float]]
     """Read what ``save_gaifo`` wrote: the policy and the log."""
     arrays, info = load_arrays(path, "gaifo")
     view = StateView.from_dict(info["view"])
-    trunk = Trunk(ResNetEncoder(view.state_shape, info["width"]))
+    trunk = Trunk(build_encoder(view.state_shape, info))
     actor = Actor(trunk, nn.Linear(trunk.features_dim, len(arrays["head.bias"])))
     load_weights(actor, arrays, path)
     return NetworkPolicy(actor.eval(), view), info["history"]

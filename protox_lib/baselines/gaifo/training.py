@@ -144,7 +144,7 @@ def fit_gaifo(
     rules = {"random_share": random_share, "max_steps": int(train.times.max()) + 1}
     seeds = np.random.default_rng(seed).integers(2**31, size=config.environments).tolist()
     envs = [Playground(open_game(), train.view, seed=s, **rules) for s in seeds]  # type: ignore[arg-type]
-    encoder = untrained_encoder(train, config.width, seed=seed)
+    encoder = untrained_encoder(train, config.width, seed=seed, kind=config.encoder)
     judge = Discriminator(encoder, train.view, config.hidden).to(device)
     ppo, adversary = twin_headed_ppo(encoder, envs, config, device), Adversary(judge, train, config)
     actor = Actor(cast(Trunk, ppo.policy.features_extractor), ppo.policy.action_net)
@@ -180,5 +180,6 @@ def fit_gaifo(
             total_score=sum(scores),
         )
         best.offer(fidelity, round_, actor.state_dict())
-    actor.load_state_dict(best.weights)
+    if config.keep_best:
+        actor.load_state_dict(best.weights)
     return actor.eval()
