@@ -10,7 +10,7 @@ import protox_lib as px
 from benchmarks.timing import Result, result, seconds
 from protox_lib.agents.policy import run_network
 from protox_lib.encoders.feeding import encode
-from protox_lib.pipeline.presets import BOOK
+from protox_lib.pipeline.presets import RESNET_HEAD
 from protox_lib.protox.model import PrototypeHead
 from protox_lib.protox.projection import project
 from protox_lib.protox.training import head_optimiser, new_head, protox_loss
@@ -25,8 +25,8 @@ def measure() -> list[Result]:
 
     Refitting would add twenty passes over the data, and flatter ours.
     """
-    config, train = BOOK.protox, px.load_demos("pong", "train").subset(slice(STEPS))
-    encoder = px.load_explainer("pong", method="protox").model.encoder
+    config, train = RESNET_HEAD, px.load_demos("pong", "train").subset(slice(STEPS))
+    encoder = px.load_explainer("pong").model.encoder  # a ResNet, as in the paper
     features, examples = encode(encoder, train)
     states = train.subset(examples.steps).states
     start = new_head(features, examples, len(train.action_names), config, seed=0)

@@ -19,7 +19,7 @@ from protox_lib.encoders.pretraining import PretrainConfig, pretrain, pretrainin
 from protox_lib.encoders.quadruplets import QuadrupletSampler, quadruplet_loss
 from protox_lib.encoders.resnet18 import ResNetEncoder
 from protox_lib.encoders.siamese_vae import SiameseVAE
-from protox_lib.pipeline.presets import BOOK, QUICK, Preset
+from protox_lib.pipeline.presets import BOOK, QUICK, RESNET_PRETRAINING, Preset
 
 STEPS = 3000
 FLOOR = 1.1
@@ -153,4 +153,5 @@ def measure_preset(train: Demonstrations, preset: Preset) -> list[Result]:
 def measure() -> list[Result]:
     """At the widths of the ``quick`` and ``book`` presets, on the shipped Pong recording."""
     train = px.load_demos("pong", "train").subset(slice(STEPS))
-    return [row for preset in (QUICK, BOOK) for row in measure_preset(train, preset)]
+    presets = QUICK, replace(BOOK, pretrain=RESNET_PRETRAINING)
+    return [row for preset in presets for row in measure_preset(train, preset)]

@@ -6,6 +6,7 @@ __getattr__, __dir__, __all__ = public_face(
     __name__,
     {
         "answers": "draw",
+        "budget": "budget_curve",
         "channels": "channel_browser",
         "figures": "action_bars action_timeline choice_histogram confusion history_curves "
         "metric_bars tsne_pair",
