@@ -25,6 +25,7 @@ from protox_lib.evaluation.scoring import predict
 from protox_lib.games.catch import Catch
 from protox_lib.pipeline.presets import CATCH_GAIFO
 from protox_lib.runtime.checkpoints import Checkpoint
+from protox_lib.runtime.training import BestSoFar
 
 SMALL_CATCH = partial(Catch, 4)
 TINY = replace(
@@ -85,6 +86,14 @@ def test_a_killed_run_resumes_exactly(splits, tmp_path):
     assert resumed.path.exists()
     actors = [fit(splits, random_share=0.2, checkpoint=log) for log in (whole, resumed)]
     assert whole.history == resumed.history and same_weights(*actors)
+
+
+def test_training_can_keep_its_last_round(splits, monkeypatch):
+    offer = BestSoFar.offer  # with scores that fall, the first round is the best
+    monkeypatch.setattr(BestSoFar, "offer", lambda best, _, at, net: offer(best, -at, at, net))
+    first = fit(splits, replace(TINY, rounds=1))
+    assert same_weights(first, fit(splits, replace(TINY, rounds=2)))
+    assert not same_weights(first, fit(splits, replace(TINY, rounds=2, keep_best=False)))
 
 
 @pytest.mark.parametrize("encoder", ["resnet", "small"])

@@ -10,6 +10,7 @@ from protox_lib.demos.view import StateView
 from protox_lib.encoders.base import new_encoder
 from protox_lib.encoders.pretraining import pretrain
 from protox_lib.pipeline.presets import PAPER, get_preset
+from protox_lib.pipeline.tuning import tuned
 from protox_lib.protox.training import fit_protox
 from protox_lib.runtime.checkpoints import Checkpoint
 
@@ -69,3 +70,17 @@ def test_settings_are_read_from_text_and_mark_the_preset():
 def test_a_bad_setting_says_what_would_do(key, value, message):
     with pytest.raises(ProtoxError, match=message):
         get_preset("quick", {key: value})
+
+
+@pytest.mark.parametrize(
+    ("settings", "kinds"),
+    [
+        ({}, ("small", "resnet")),
+        ({"pretrain.encoder": "small"}, ("small", "small")),
+        ({"pretrain.encoder": "resnet"}, ("resnet", "resnet")),
+        ({"cloning.encoder": "small", "pretrain.encoder": "resnet"}, ("resnet", "small")),
+    ],
+)
+def test_the_black_box_keeps_its_resnet_until_an_encoder_is_asked_for(settings, kinds):
+    preset = tuned(get_preset("book", settings), "seaquest", "expert", "perturbed")
+    assert (preset.pretrain.encoder, preset.cloning.encoder or preset.pretrain.encoder) == kinds

@@ -186,6 +186,8 @@ def changed(original: Preset, settings: Mapping[str, Any]) -> Preset:
     preset, stages = original, original.configs()
     kinds = {f"{stage}.{f.name}": f.type for stage in stages for f in fields(stages[stage])}
     changes = tuple((key, str(given)) for key, given in settings.items())
+    if "pretrain.encoder" in settings:  # an encoder that is asked for goes under every model
+        preset = replace(preset, cloning=replace(preset.cloning, encoder=""))
     for key, text in changes:
         if key not in kinds:
             raise ProtoxError(f"There is no setting {key!r}. The settings are: {', '.join(kinds)}.")
