@@ -30,6 +30,7 @@ VARIANTS = {
     "precedents-demos": ("small-bc-demos", "resnet-bc"),
 }
 SHIPPED = ("protox-compact", "protox", "resnet-bc", "nearest-neighbour")
+RESEEDED = ("protox", "nearest-neighbour")
 CONTROLS = ("best-constant", "previous-action")
 # Changes to the vote, on the network of seed 0. At a λ of 100, the looks decide alone.
 SWEEP: dict[str, dict[str, Any]] = {
@@ -43,7 +44,7 @@ JOBS = [
         for name in VARIANTS
         for seed in range(3)
     ),
-    *(Job("precedents", game, "others") for game in GAMES),
+    *(Job("precedents", game, "others", seed) for game in GAMES for seed in range(3)),
     *(Job("precedents", game, "sweep") for game in ("pong", "seaquest")),
 ]
 
@@ -104,6 +105,9 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     experiment = with_vote(
         emulated.experiment(choose_device(device), job.seed, extra=True), pictures=False
     )
+    if job.model == "others" and job.seed:  # the models of the study ``seeds``, which do not ship
+        reseeded = replace(experiment, seed=job.seed, play=None)
+        return Outcome([row for name in RESEEDED for row in reseeded.rows(name)])
     if job.model == "others":
         returns = {"return": mean_return(emulated.returns())}
         return Outcome(
