@@ -5,15 +5,26 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 from toy import toy_demos
 
 import protox_lib as px
 from protox_lib.encoders.feeding import Examples
+from protox_lib.encoders.pretraining import pretrain
 from protox_lib.evaluation.results import Row, select
-from protox_lib.pipeline.presets import BOOK, PAPER, get_preset
-from protox_lib.pipeline.tuning import TUNED, tuned
+from protox_lib.pipeline.presets import (
+    BOOK,
+    PAPER,
+    QUICK,
+    RESNET_HEAD,
+    RESNET_PRETRAINING,
+    get_preset,
+)
+from protox_lib.pipeline.tuning import TUNED, tuned, with_resnet
 from protox_lib.studies.ablation import ABLATIONS, COUNTS
+from protox_lib.studies.budget import CHANGES, teraflops
 from protox_lib.studies.jobs import jobs_of
+from protox_lib.viz.budget import budget_curve
 from protox_lib.viz.scoreboard import count_curves, games_table, seed_dots
 
 
@@ -50,8 +61,9 @@ def test_a_setting_goes_on_top_of_the_tuning_even_if_it_is_the_presets_own_value
     own = tuned(BOOK, *recording)
     for epochs in 5, BOOK.pretrain.epochs:
         found = tuned(get_preset("book", {"pretrain.epochs": epochs}), *recording)
-        pretrain = replace(own.pretrain, epochs=epochs)
-        assert found == replace(own, name="book (changed)", pretrain=pretrain)
+        config = replace(own.pretrain, epochs=epochs)
+        if config != own.pretrain:
+            assert found == replace(own, name="book (changed)", pretrain=config)
     assert tuned(get_preset("book", {"pretrain.epochs": own.pretrain.epochs}), *recording) == own
 
 
@@ -61,6 +73,36 @@ def test_every_variant_changes_something_else():
         for model, stage, settings in (ABLATIONS | COUNTS).values()
     ]
     assert len(set(configs)) == len(configs) - 1  # 50 an action is the complete model
+
+
+def test_every_change_to_pretraining_is_one():
+    configs = {replace(BOOK.pretrain, **settings) for settings in CHANGES.values()}
+    assert len(configs - {BOOK.pretrain}) == len(CHANGES)
+
+
+def test_the_resnet_comes_with_its_own_training_and_keeps_a_users_settings():
+    found = with_resnet(BOOK, "pong")
+    assert (found.name, found.pretrain, found.protox) == ("book", RESNET_PRETRAINING, RESNET_HEAD)
+    assert with_resnet(get_preset("book", {"pretrain.epochs": 2}), "pong").pretrain.epochs == 2
+    assert with_resnet(QUICK, "pong") == QUICK
+
+
+def test_the_work_of_a_few_updates_scales_up_to_that_of_the_whole_run():
+    demos, config = toy_demos(6, 60), replace(BOOK.pretrain, width=2, batch_size=64, epochs=2)
+    with FlopCounterMode(display=False) as counter:
+        pretrain(demos, config, seed=0)
+    assert teraflops(demos, config) == pytest.approx(counter.get_total_flops() / 1e12)
+
+
+def test_the_budget_curve_joins_only_the_numbers_of_epochs():
+    found = {"12 epochs": (8, 0.8), "3 epochs": (2, 0.7), "Adam": (1, 0.6), "ResNet-18": (40, 0.5)}
+    rows = [row(work, variant=name, metric="teraflops") for name, (work, _) in found.items()]
+    rows += [
+        row(share, variant=name, metric="unseen_fidelity") for name, (_, share) in found.items()
+    ]
+    figure = budget_curve(rows, {"control": 0.4})
+    assert [(line.x, line.y) for line in figure.data] == [((2, 8), (0.7, 0.8)), ((40,), (0.5,))]
+    assert figure.layout.shapes[0].y0 == 0.4
 
 
 def test_a_repeat_weighs_its_count_to_the_given_power():

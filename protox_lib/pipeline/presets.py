@@ -31,7 +31,7 @@ class PlayConfig:
 
 @dataclass(frozen=True)
 class Preset:
-    """The settings of every stage of a run. ``pretrain.width`` is the width of ProtoX's f."""
+    """The settings of every stage of a run. ``pretrain.width`` is ResNet-BC's width too."""
 
     name: str
     record: RecordConfig
