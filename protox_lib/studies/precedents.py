@@ -30,7 +30,7 @@ VARIANTS = {
     "precedents-demos": ("small-bc-demos", "resnet-bc"),
 }
 SHIPPED = ("protox-compact", "protox", "resnet-bc", "nearest-neighbour")
-RESEEDED = ("protox", "nearest-neighbour")
+RESEEDED = ("protox", "resnet-bc", "nearest-neighbour")
 CONTROLS = ("best-constant", "previous-action")
 # Changes to the vote, on the network of seed 0. At a λ of 100, the looks decide alone.
 SWEEP: dict[str, dict[str, Any]] = {

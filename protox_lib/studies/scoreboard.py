@@ -29,8 +29,9 @@ MODELS = [*(name for name, method in METHODS.items() if method.usual), "lookup",
 KEPT = [name for name in named("explainer", "baseline") if name in MODELS]
 # The published Pong agent is there to compare protox-compact with PW-Net, beside the controls.
 BESIDE_PW_NET = [model for model in MODELS if model not in ("protox", "resnet-bc-frozen")]
-RESEEDED = ("protox", "protox-untrained")  # under ``perturbed``, each seed has its own encoder
-RIVALS = ("protox-untrained", "resnet-bc")  # those that ProtoX's lead is measured over
+# Under ``perturbed``, each seed has its own encoders. Only ProtoX plays with every seed.
+RESEEDED = ("protox", "protox-untrained", "resnet-bc")
+RIVALS = ("protox-untrained", "resnet-bc")  # those that ProtoX is paired with, seed by seed
 JOBS = [
     *(
         Job("scoreboard", game, model, protocol=protocol)
@@ -112,18 +113,13 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
         experiment.file("encoder")
         return Outcome([])
     usual, rivals = job.player == default_agent(job.game), {}
-    if job.protocol == "paper":
-        experiment = replace(experiment, play=None)
-    elif job.model == "protox":  # its control has the same seed, and the black box has one seed
-        models = (replace(experiment, seed=job.seed), replace(experiment, head_seed=0))
-        rivals = {
-            rival: replace(each, play=None).answers(rival)["choices"]
-            for rival, each in zip(RIVALS, models, strict=True)
-        }
     if job.protocol == "perturbed":
         experiment = replace(experiment, seed=job.seed)
-    rows = experiment.rows(job.model, rivals)
-    if usual and job.model in RESEEDED:
+    idle = replace(experiment, play=None)
+    if job.model == "protox" and job.protocol == "perturbed":
+        rivals = {rival: idle.answers(rival)["choices"] for rival in RIVALS}
+    rows = (experiment if main or rivals else idle).rows(job.model, rivals)
+    if usual and job.model in ("protox", "protox-untrained"):
         share = {"contrary_share": contrary_share(experiment.model(job.model))}
         rows += emulated.subject.rows((job.model, ""), share, job.seed, preset.name)
     ships = main and job.model in (KEPT if usual else ("protox-compact",))
