@@ -15,13 +15,14 @@ def budget_curve(rows: Iterable[Row], levels: Mapping[str, float]) -> go.Figure:
     work = {row.variant: row.value for row in select(rows, metric="teraflops")}
     scores = {row.variant: row for row in select(rows, metric="unseen_fidelity")}
     epochs = sorted((name for name in work if name.endswith(" epochs")), key=work.__getitem__)
-    for names, symbol, place in (epochs, "circle", "bottom"), (["ResNet-18"], "square-open", "top"):
+    traces = (epochs, "circle", "bottom right"), (["ResNet-18"], "square-open", "top left")
+    for names, symbol, place in traces:
         figure.add_scatter(
             x=[work[name] for name in names],
             y=[scores[name].value for name in names],
             error_y=error_bars([scores[name] for name in names], color=GREY),
             text=names,
-            textposition=f"{place} right",
+            textposition=place,
             mode="lines+markers+text",
             marker={"symbol": symbol, "size": 9},
             line_color=INK,
@@ -35,10 +36,11 @@ def budget_curve(rows: Iterable[Row], levels: Mapping[str, float]) -> go.Figure:
             annotation={"text": plain(label), "font_size": 12},
             annotation_position="top left",
         )
+    ticks = [digit * 10**power for power in range(4) for digit in (1, 2, 5)]
     return styled(
         figure,
         420,
         showlegend=False,
-        xaxis={"title": "Pre-training, in teraflops", "type": "log", "dtick": "D2"},
+        xaxis={"title": "Pre-training, in teraflops", "type": "log", "tickvals": ticks},
         yaxis={"title": "Unseen fidelity", "tickformat": ".0%"},
     )
