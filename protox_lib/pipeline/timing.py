@@ -55,8 +55,12 @@ def training_seconds(
         return _seconds(lambda: vae(states)[1], device) * share * config.epochs
 
     @cache
-    def one_pass() -> float:
-        return _seconds(lambda: encoder(states).sum(), device) * share
+    def one_pass(kind: str = "") -> float:
+        network = build_encoder(
+            (channels, small, small), info | {"encoder": kind or config.encoder}
+        )
+        network.to(device)
+        return _seconds(lambda: network(states).sum(), device) * share
 
     def head() -> float:
         square = torch.eye(TIMED_SIDE, device=device, requires_grad=True)
@@ -71,12 +75,13 @@ def training_seconds(
         passes = epochs if with_agent else preset.small.demos_epochs
         return _seconds(lambda: network(states).sum(), device) * share * passes
 
+    black_box = preset.cloning.encoder
     with_prototypes = 1 + actions * preset.compact.prototypes_per_action / preset.compact.batch_size
     # For one training state, by the config that a method trains with. Most also encode it once.
     costs: dict[str, Callable[[], float]] = {
         "pretrain": pretraining,
-        "cloning": lambda: one_pass() * (preset.cloning.epochs + 0.5),
-        "compact": lambda: one_pass() * (preset.compact.epochs * with_prototypes + 0.5),
+        "cloning": lambda: one_pass(black_box) * (preset.cloning.epochs + 0.5),
+        "compact": lambda: one_pass(black_box) * (preset.compact.epochs * with_prototypes + 0.5),
         "small": small_network,
         "linear": lambda: one_pass() / 2,
         "protox": lambda: head() + one_pass() / 2,
