@@ -62,8 +62,8 @@ def test_a_setting_goes_on_top_of_the_tuning_even_if_it_is_the_presets_own_value
     for epochs in 5, BOOK.pretrain.epochs:
         found = tuned(get_preset("book", {"pretrain.epochs": epochs}), *recording)
         config = replace(own.pretrain, epochs=epochs)
-        if config != own.pretrain:
-            assert found == replace(own, name="book (changed)", pretrain=config)
+        name = "book" if epochs == own.pretrain.epochs else "book (changed)"
+        assert found == replace(own, name=name, pretrain=config)
     assert tuned(get_preset("book", {"pretrain.epochs": own.pretrain.epochs}), *recording) == own
 
 
