@@ -217,3 +217,14 @@ def test_a_solved_last_layer_fits_what_a_short_training_did_not(toy_splits, toy_
         return np.array([(m(states).argmax(1) == actions).float().mean() for m in (protox, cloned)])
 
     assert (fidelities(50) > fidelities(None) + 0.1).all()
+
+
+@pytest.mark.parametrize(("power", "share"), [(1, 3 / 4), (0, 1 / 2)])
+def test_the_solved_black_box_weighs_repeats_as_it_is_told(toy_splits, power, share):
+    """One state, with action 0 three times and action 1 once."""
+    train = replace(toy_splits.train.subset(np.zeros(4, int)), actions=np.array([0, 0, 0, 1]))
+    encoder = untrained_encoder(toy_splits.train, 2, seed=0)
+    config = CloningConfig(epochs=1, solver_steps=50, solver_power=power)
+    cloned = fit_resnet_bc(encoder, train, train, config, seed=0, frozen=True)
+    chances = cloned(torch.tensor(train.states[:1])).softmax(dim=1)
+    assert chances[0, 0].item() == pytest.approx(share, abs=0.01)

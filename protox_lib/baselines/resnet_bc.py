@@ -30,8 +30,9 @@ class CloningConfig:
     Attributes:
         repeat_power: A pair of state and action that occurs n times weighs n to this power.
         solver_steps: If given, the last layer is solved at the end, with this many steps of L-BFGS
-            for each penalty that is tried. There every repeat counts.
+            for each penalty that is tried.
         encoder: The kind that is trained end to end, if that is not the pre-trained one's.
+        solver_power: What ``repeat_power`` is for training, this is for the solver.
     """
 
     epochs: int = 1000
@@ -42,6 +43,7 @@ class CloningConfig:
     repeat_power: float = 1.0
     solver_steps: int | None = added(None)
     encoder: str = added("")
+    solver_power: float = added(1.0)
 
 
 class ResNetBC(nn.Module):
@@ -90,9 +92,12 @@ def clone(
     network.load_state_dict(best.weights)
 
 
-def solve_head(model: ResNetBC, train: Demonstrations, val: Demonstrations, steps: int) -> None:
+def solve_head(
+    model: ResNetBC, train: Demonstrations, val: Demonstrations, steps: int, power: float
+) -> None:
     """Fit the last layer to convergence. Its bias is the weight of an input that is always 1."""
-    (features, examples), (checked, checks) = (encode(model.encoder, d) for d in (train, val))
+    features, examples = encode(model.encoder, train, power)
+    checked, checks = encode(model.encoder, val, power)
     features, checked = (nn.functional.pad(f, (0, 1), value=1.0) for f in (features, checked))
     start = torch.column_stack([model.head.weight, model.head.bias]).detach()
     found = best_solution(
@@ -131,7 +136,7 @@ def fit_resnet_bc(
     trained = model.head if frozen else model
     clone(trained, inputs, examples, validate, config, seed, checkpoint or Checkpoint())
     if config.solver_steps:
-        solve_head(model, train, val, config.solver_steps)
+        solve_head(model, train, val, config.solver_steps, config.solver_power)
     return model.eval()
 
 

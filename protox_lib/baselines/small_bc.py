@@ -12,8 +12,8 @@ from protox_lib.encoders.base import new_encoder
 from protox_lib.encoders.feeding import Examples, Feeder
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import CPU, mixed_precision
-from protox_lib.runtime.muon import Muon
-from protox_lib.runtime.training import BestSoFar, adam, anneal, batches
+from protox_lib.runtime.muon import adam_and_muon
+from protox_lib.runtime.training import BestSoFar, anneal, batches
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,10 @@ def fit_small_bc(
         targets, epochs = soft_targets(lessons.logits[steps], config.confidence), config.epochs
     targets, checked = targets.to(device), Examples.of(val, device, power=0)
 
-    *inner, last, bias = model.parameters()
-    muon = Muon([each for each in inner if each.ndim > 1], config.muon_rate, config.weight_decay)
-    rest = adam(([*(each for each in inner if each.ndim == 1), last, bias], config.learning_rate))
+    rates = config.learning_rate, config.muon_rate
+    optimisers = adam_and_muon(model, encoder, *rates, config.weight_decay)
     best = BestSoFar(epochs)
-    for epoch in checkpoint.loop(
-        epochs, "small network", net=model, adam=rest, muon=muon, best=best
-    ):
+    for epoch in checkpoint.loop(epochs, "small network", net=model, best=best, **optimisers):
         order, losses = batches(len(steps), config.batch_size, epoch_generator(seed, epoch)), []
         for update, batch in enumerate(order):
             with mixed_precision(device, cpu_too=True):
@@ -87,7 +84,7 @@ def fit_small_bc(
             loss = torch.nn.functional.cross_entropy(logits.float(), targets[batch])
             model.zero_grad()
             loss.backward()
-            for optimiser in muon, rest:
+            for optimiser in optimisers.values():
                 anneal(optimiser, (epoch + update / len(order)) / epochs)
                 optimiser.step()
             losses.append(loss.detach())

@@ -10,7 +10,7 @@ from protox_lib.encoders.feeding import Feeder
 from protox_lib.encoders.objectives import Objective
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import CPU, mixed_precision
-from protox_lib.runtime.muon import Muon
+from protox_lib.runtime.muon import adam_and_muon
 from protox_lib.runtime.settings import added
 from protox_lib.runtime.training import adam, anneal
 
@@ -35,12 +35,8 @@ def optimisers_for(objective: Objective, schedule: Schedule) -> dict[str, torch.
     """Adam, and Muon if the schedule has a rate for it."""
     if not schedule.muon_rate:
         return {"adam": adam((objective.parameters(), schedule.learning_rate))}
-    matrices = [each for each in objective.encoder.parameters() if each.ndim > 1]
-    rest = [each for each in objective.parameters() if all(each is not m for m in matrices)]
-    return {
-        "adam": adam((rest, schedule.learning_rate)),
-        "muon": Muon(matrices, schedule.muon_rate, schedule.weight_decay),
-    }
+    rates = schedule.learning_rate, schedule.muon_rate
+    return adam_and_muon(objective, objective.encoder, *rates, schedule.weight_decay)
 
 
 def train_objective(

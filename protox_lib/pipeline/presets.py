@@ -105,6 +105,7 @@ CATCH_GAIFO = replace(
 RESNET_PRETRAINING = PretrainConfig(
     width=16, latent=32, epochs=8, batch_size=64, learning_rate=1e-3, anneal=True
 )
+LINEAR = CloningConfig(epochs=40, batch_size=256, learning_rate=3e-3, anneal=True)
 BOOK = Preset(
     "book",
     RecordConfig(),
@@ -134,7 +135,7 @@ BOOK = Preset(
         repeat_power=0.0,
     ),
     CloningConfig(epochs=10, batch_size=64, learning_rate=2e-3, anneal=True, encoder="resnet"),
-    CloningConfig(epochs=40, batch_size=256, learning_rate=3e-3, anneal=True, solver_steps=60),
+    replace(LINEAR, solver_steps=60, solver_power=0.0),  # solved as ProtoX's last layer is
     CompactConfig(),
     PlayConfig(),
     SMALL_GAIFO,
@@ -159,7 +160,7 @@ QUICK = Preset(
     replace(RESNET_PRETRAINING, width=8, epochs=7, learning_rate=2e-3),
     replace(RESNET_HEAD, prototypes_per_action=25, batch_size=128),
     replace(BOOK.cloning, epochs=8, learning_rate=4e-3, encoder=""),
-    replace(BOOK.linear, solver_steps=None),
+    LINEAR,
     CompactConfig(encoder_learning_rate=1e-3),
     PlayConfig(episodes=3),
     replace(BOOK.gaifo, rounds=3),

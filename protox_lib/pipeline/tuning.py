@@ -24,6 +24,7 @@ MEMORISE = {
     **RESNET,
     **REPEATS_COUNT_ONCE,
     **{f"{stage}.solver_steps": 200 for stage in ("protox", "cloning", "linear")},
+    "linear.solver_power": 1,
     "pretrain.width": 8,
     "pretrain.epochs": 2,
     "pretrain.learning_rate": 2e-3,

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from protox_lib.runtime.devices import mixed_precision
+from protox_lib.runtime.training import adam
 
 MOMENTUM = 0.9
 
@@ -38,3 +39,12 @@ class Muon(torch.optim.Optimizer):
             direction = orthogonalised(weights.grad.lerp(momentum, MOMENTUM).flatten(1))
             weights.mul_(1 - group["lr"] * group["decay"])
             weights.sub_(direction.reshape(weights.shape), alpha=group["lr"])
+
+
+def adam_and_muon(
+    network: nn.Module, encoder: nn.Module, adam_rate: float, muon_rate: float, decay: float
+) -> dict[str, torch.optim.Optimizer]:
+    """Muon for the matrices of a network's ``encoder``, and Adam for all its other weights."""
+    matrices = [each for each in encoder.parameters() if each.ndim > 1]
+    rest = [each for each in network.parameters() if all(each is not m for m in matrices)]
+    return {"adam": adam((rest, adam_rate)), "muon": Muon(matrices, muon_rate, decay)}

@@ -30,7 +30,6 @@ VARIANTS = {
     "precedents-demos": ("small-bc-demos", "resnet-bc"),
 }
 SHIPPED = ("protox-compact", "protox", "resnet-bc", "nearest-neighbour")
-RESEEDED = ("protox", "resnet-bc", "nearest-neighbour")
 CONTROLS = ("best-constant", "previous-action")
 # Changes to the vote, on the network of seed 0. At a λ of 100, the looks decide alone.
 SWEEP: dict[str, dict[str, Any]] = {
@@ -107,7 +106,7 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     )
     if job.model == "others" and job.seed:  # the models of the study ``seeds``, which do not ship
         reseeded = replace(experiment, seed=job.seed, play=None)
-        return Outcome([row for name in RESEEDED for row in reseeded.rows(name)])
+        return Outcome([row for name in SHIPPED for row in reseeded.rows(name)])
     if job.model == "others":
         returns = {"return": mean_return(emulated.returns())}
         return Outcome(

@@ -25,24 +25,29 @@ from protox_lib.runtime.devices import choose_device
 from protox_lib.studies.job import Job, Outcome
 
 GAMES = ("pong", "seaquest", "mario-1-1", "mario-8-3")
-MODELS = [*(name for name, method in METHODS.items() if method.usual), "lookup", "majority"]
+TRAINED = [name for name, method in METHODS.items() if method.usual]
+MODELS = [*TRAINED, "lookup", "majority"]
 KEPT = [name for name in named("explainer", "baseline") if name in MODELS]
 # The published Pong agent is there to compare protox-compact with PW-Net, beside the controls.
 BESIDE_PW_NET = [model for model in MODELS if model not in ("protox", "resnet-bc-frozen")]
-# Under ``perturbed``, each seed has its own encoders. Only ProtoX plays with every seed.
-RESEEDED = ("protox", "protox-untrained", "resnet-bc")
+PROTOCOLS = ("perturbed", "paper")
 RIVALS = ("protox-untrained", "resnet-bc")  # those that ProtoX is paired with, seed by seed
 JOBS = [
     *(
         Job("scoreboard", game, model, protocol=protocol)
-        for protocol in ("perturbed", "paper")
+        for protocol in PROTOCOLS
         for game in GAMES
         for model in ("recording", *MODELS)
     ),
     *(Job("scoreboard", "pong", model, agent=PUBLISHED) for model in ("recording", *BESIDE_PW_NET)),
     *(Job("scoreboard", game, "expert", agent=PUBLISHED) for game in ("pong", *GAMES[2:])),
-    *(Job("seeds", game, "protox", seed, protocol="paper") for game in GAMES for seed in (1, 2)),
-    *(Job("seeds", game, model, seed) for game in GAMES for seed in (1, 2) for model in RESEEDED),
+    *(  # a seed trains its own encoders too, on the one recording
+        Job("seeds", game, model, seed, protocol=protocol)
+        for protocol in PROTOCOLS
+        for game in GAMES
+        for seed in (1, 2)
+        for model in TRAINED
+    ),
 ]
 
 
@@ -62,9 +67,9 @@ def needs(job: Job) -> Job | None:
     """The job whose stage this one shares. Running that first only saves waiting."""
     if job.study not in ("scoreboard", "seeds") or job.model in ("recording", "expert"):
         return None
-    own_encoder = job.study == "seeds" and job.protocol == "perturbed"
-    (first, *_) = ["recording"] if own_encoder else METHODS[job.model].needs or ["recording"]
-    return replace(job, study="scoreboard", model=first, seed=0)
+    if rests_on := METHODS[job.model].needs:
+        return replace(job, model=rests_on[0])
+    return replace(job, study="scoreboard", model="recording", seed=0)
 
 
 def emulated_for(job: Job, preset: Preset, stages: Stages) -> Emulated:
@@ -108,17 +113,15 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     if job.model == "expert":  # ours have a study of their own
         metrics = {"return": mean_return(emulated.returns())}
         return Outcome(emulated.subject.rows(("expert", ""), metrics, job.seed, preset.name))
-    experiment = emulated.experiment(choose_device(device), job.seed)
+    experiment = replace(emulated.experiment(choose_device(device), job.seed), seed=job.seed)
     if job.model == "encoder":
         experiment.file("encoder")
         return Outcome([])
     usual, rivals = job.player == default_agent(job.game), {}
-    if job.protocol == "perturbed":
-        experiment = replace(experiment, seed=job.seed)
     idle = replace(experiment, play=None)
     if job.model == "protox" and job.protocol == "perturbed":
         rivals = {rival: idle.answers(rival)["choices"] for rival in RIVALS}
-    rows = (experiment if main or rivals else idle).rows(job.model, rivals)
+    rows = (experiment if job.protocol == "perturbed" else idle).rows(job.model, rivals)
     if usual and job.model in ("protox", "protox-untrained"):
         share = {"contrary_share": contrary_share(experiment.model(job.model))}
         rows += emulated.subject.rows((job.model, ""), share, job.seed, preset.name)
