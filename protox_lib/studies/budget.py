@@ -12,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.pretraining import PretrainConfig, pretrain
 from protox_lib.evaluation.intervals import Estimate
-from protox_lib.pipeline.presets import Preset
+from protox_lib.pipeline.presets import RESNET_HEAD, Preset
 from protox_lib.pipeline.stages import Stages
 from protox_lib.pipeline.tuning import with_resnet
 from protox_lib.runtime.devices import choose_device
@@ -31,9 +31,12 @@ CHANGES: dict[str, dict[str, Any]] = {
     "every repeat counts": {"repeats_once": False},
 }
 RESNETS = {"ResNet-18": "protox", "ResNet-18, untrained": "protox-untrained"}
+# The paper's backbone, trained as the small encoder is. The head's settings suit its features.
+BEST_RESNET = "ResNet-18 on clips"
 JOBS = [
     *(Job("budget", "pong", name) for name in EPOCHS | CHANGES),
     *(Job("budget", "seaquest", name) for name in EPOCHS),
+    *(Job("budget", game, BEST_RESNET) for game in ("pong", "seaquest")),
     *(Job("budget", game, name) for game in GAMES for name in RESNETS),
 ]
 
@@ -53,6 +56,10 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     tuned, model = experiment.preset, RESNETS.get(job.model, "protox")
     if job.model in RESNETS:
         tuned = with_resnet(tuned, job.game)
+    elif job.model == BEST_RESNET:
+        head = {key: getattr(RESNET_HEAD, key) for key in ("sharpness", "isometry_learning_rate")}
+        pretraining = replace(tuned.pretrain, encoder="resnet", epochs=8)
+        tuned = replace(tuned, pretrain=pretraining, protox=replace(tuned.protox, **head))
     else:
         settings = {"epochs": SHORT} | (EPOCHS | CHANGES)[job.model]
         tuned = replace(tuned, pretrain=replace(tuned.pretrain, **settings))

@@ -15,7 +15,8 @@ def budget_curve(rows: Iterable[Row], levels: Mapping[str, float]) -> go.Figure:
     work = {row.variant: row.value for row in select(rows, metric="teraflops")}
     scores = {row.variant: row for row in select(rows, metric="unseen_fidelity")}
     epochs = sorted((name for name in work if name.endswith(" epochs")), key=work.__getitem__)
-    traces = (epochs, "circle", "bottom right"), (["ResNet-18"], "square-open", "top left")
+    resnets = [[name] for name in work if name.startswith("ResNet")]
+    traces = (epochs, "circle", "bottom right"), *((r, "square-open", "top left") for r in resnets)
     for names, symbol, place in traces:
         figure.add_scatter(
             x=[work[name] for name in names],
