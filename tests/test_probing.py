@@ -40,6 +40,8 @@ def test_a_probe_finds_a_faint_direction_and_the_controls_do_not():
     assert accuracy(shuffled_probe(train, val), *test, ids).value == pytest.approx(common, abs=0.03)
     with pytest.raises(px.ProtoxError, match="one bucket"):
         fit_probe((train[0], 0 * train[1]), val)
+    with pytest.raises(px.ProtoxError, match="No new validation frame"):
+        fit_probe(train, (val[0][:0], val[1][:0]))
 
 
 def test_scores_match_scikit_learn_and_leave_out_absent_objects():

@@ -26,10 +26,15 @@ def on_screen(embeddings: np.ndarray, labels: np.ndarray) -> Labelled:
 def fit_probe(train: Labelled, val: Labelled) -> Pipeline:
     """Softmax regression on whitened embeddings. Validation data chooses the penalty."""
     train, val = on_screen(*train), on_screen(*val)
-    if len(np.unique(train[1])) < 2 or len(val[1]) == 0:
+    if len(np.unique(train[1])) < 2:
         raise ProtoxError(
             "The object stays in one bucket, or is never on screen, so a probe has nothing to "
             "learn. Record more frames."
+        )
+    if len(val[1]) == 0:
+        raise ProtoxError(
+            "No new validation frame shows the object, so the probe's penalty cannot be chosen. "
+            "Record more frames."
         )
     # Whitening is linear, so it adds no power. It lets the solver converge in a few dozen steps.
     whiten = PCA(KEPT_VARIANCE, whiten=True).fit(train[0])

@@ -35,8 +35,7 @@ RESNETS = {"ResNet-18": "protox", "ResNet-18, untrained": "protox-untrained"}
 BEST_RESNET = "ResNet-18 on clips"
 JOBS = [
     *(Job("budget", "pong", name) for name in EPOCHS | CHANGES),
-    *(Job("budget", "seaquest", name) for name in EPOCHS),
-    *(Job("budget", game, BEST_RESNET) for game in ("pong", "seaquest")),
+    *(Job("budget", "seaquest", name) for name in (*EPOCHS, BEST_RESNET)),
     *(Job("budget", game, name) for game in GAMES for name in RESNETS),
 ]
 
@@ -65,7 +64,7 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
         tuned = replace(tuned, pretrain=replace(tuned.pretrain, **settings))
     play = None if job.model in CHANGES else experiment.play
     rows = replace(experiment, preset=tuned, play=play).rows(model)
-    if model == "protox" and job.game in ("pong", "seaquest"):
+    if model == "protox" and (job.game == "pong" or job.model not in RESNETS):
         work = Estimate(teraflops(experiment.splits.train, tuned.pretrain), None, None, 1)
         rows += experiment.subject.rows((model, ""), {"teraflops": work}, job.seed, tuned.name)
     return Outcome([replace(row, method="protox", variant=job.model) for row in rows])

@@ -15,8 +15,7 @@ def budget_curve(rows: Iterable[Row], levels: Mapping[str, float]) -> go.Figure:
     work = {row.variant: row.value for row in select(rows, metric="teraflops")}
     scores = {row.variant: row for row in select(rows, metric="unseen_fidelity")}
     epochs = sorted((name for name in work if name.endswith(" epochs")), key=work.__getitem__)
-    resnets = [[name] for name in work if name.startswith("ResNet")]
-    traces = (epochs, "circle", "bottom right"), *((r, "square-open", "top left") for r in resnets)
+    traces = (epochs, "circle", "bottom right"), (["ResNet-18"], "square-open", "top left")
     for names, symbol, place in traces:
         figure.add_scatter(
             x=[work[name] for name in names],
