@@ -93,7 +93,7 @@ def clone(
 
 
 def solve_head(
-    model: ResNetBC, train: Demonstrations, val: Demonstrations, steps: int, power: float
+    model: ResNetBC, train: Demonstrations, val: Demonstrations, steps: int, power: float = 1.0
 ) -> None:
     """Fit the last layer to convergence. Its bias is the weight of an input that is always 1."""
     features, examples = encode(model.encoder, train, power)
