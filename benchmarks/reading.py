@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.timing import Result, result, seconds
-from protox_lib.demos.readers import ReadOptions, read_demos
+from protox_lib.importers.recordings import ReadOptions, read_demos
 
 FEW, MANY, LENGTH, TARGET = 300, 3000, 5, 0.7
 FRAMES = np.random.default_rng(0).integers(0, 256, (LENGTH, 32, 32), np.uint8)

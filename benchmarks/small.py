@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import protox_lib as px
 from benchmarks import importance, timing
-from protox_lib.baselines.resnet_bc import ClonedPolicy, fit_resnet_bc, load_resnet_bc
+from protox_lib.baselines.cloning import ClonedPolicy, fit_resnet_bc, load_resnet_bc
 from protox_lib.baselines.small_bc import fit_small_bc
-from protox_lib.encoders.base import new_encoder
+from protox_lib.encoders.kinds import new_encoder
 from protox_lib.evaluation.scoring import predict
 from protox_lib.pipeline.presets import BOOK
 from protox_lib.pipeline.shipped import shipped_file

@@ -12,9 +12,9 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import protox_lib as px
 from benchmarks.timing import Result, compare
-from protox_lib.baselines.resnet_bc import ResNetBC, fit_resnet_bc
+from protox_lib.baselines.cloning import ResNetBC, fit_resnet_bc
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import new_encoder
+from protox_lib.encoders.kinds import new_encoder
 from protox_lib.encoders.pretraining import PretrainConfig, pretrain, pretraining_loss
 from protox_lib.encoders.quadruplets import QuadrupletSampler, quadruplet_loss
 from protox_lib.encoders.resnet18 import ResNetEncoder

@@ -5,7 +5,7 @@ from toy import toy_demos
 
 from protox_lib.baselines.small_bc import SmallConfig, fit_small_bc
 from protox_lib.demos.splits import split
-from protox_lib.encoders.base import untrained_encoder
+from protox_lib.encoders.kinds import untrained_encoder
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.protox.precedents import PrecedentsConfig, fit_precedents
 from protox_lib.protox.training import ProtoXConfig, fit_protox

@@ -13,8 +13,8 @@ from protox_lib.demos.view import StateView
 from protox_lib.encoders import recolour
 from protox_lib.explain import most_similar, randomised
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.methods import choose_methods, named
 from protox_lib.pipeline import get_preset
+from protox_lib.pipeline.methods import choose_methods, named
 from protox_lib.pipeline.runs import RunOptions, run_demos
 from protox_lib.probing.methods import METHODS, train_encoder
 from protox_lib.probing.scoring import embed

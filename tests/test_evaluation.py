@@ -7,9 +7,9 @@ import torch
 from sklearn.neighbors import KNeighborsClassifier
 from toy import toy_demos
 
+from protox_lib.baselines.cloning import CloningConfig, fit_resnet_bc
 from protox_lib.baselines.controls import Lookup, Majority, NearestNeighbour
-from protox_lib.baselines.resnet_bc import CloningConfig, fit_resnet_bc
-from protox_lib.encoders.base import untrained_encoder
+from protox_lib.encoders.kinds import untrained_encoder
 from protox_lib.evaluation.agreement import fidelity, flip_points, sensitivity, unseen_fidelity
 from protox_lib.evaluation.intervals import estimate
 from protox_lib.evaluation.scoring import predict, score

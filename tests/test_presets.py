@@ -7,7 +7,7 @@ from toy import toy_demos
 
 from protox_lib import ProtoxError
 from protox_lib.demos.view import StateView
-from protox_lib.encoders.base import new_encoder
+from protox_lib.encoders.kinds import new_encoder
 from protox_lib.encoders.pretraining import pretrain
 from protox_lib.pipeline.presets import PAPER, get_preset
 from protox_lib.pipeline.tuning import tuned

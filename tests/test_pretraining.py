@@ -9,9 +9,9 @@ from toy import toy_demos
 
 from protox_lib import ProtoxError
 from protox_lib.demos.view import StateView
-from protox_lib.encoders.base import new_encoder, untrained_encoder
 from protox_lib.encoders.clips import ClipSampler, batch_loss
 from protox_lib.encoders.feeding import Examples, Feeder
+from protox_lib.encoders.kinds import new_encoder, untrained_encoder
 from protox_lib.encoders.pretraining import PretrainConfig, pretrain
 from protox_lib.encoders.quadruplets import QuadrupletSampler, paired_loss, quadruplet_loss
 from protox_lib.encoders.resnet18 import ResNetEncoder

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from protox_lib import ProtoxError
-from protox_lib.baselines.resnet_bc import CloningConfig, fit_resnet_bc
-from protox_lib.encoders.base import new_encoder, untrained_encoder
+from protox_lib.baselines.cloning import CloningConfig, fit_resnet_bc
 from protox_lib.encoders.feeding import Examples
+from protox_lib.encoders.kinds import new_encoder, untrained_encoder
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.protox import projection
 from protox_lib.protox.compact import CompactConfig, fit_compact

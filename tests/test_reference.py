@@ -12,7 +12,7 @@ from test_layout import LAYERS
 from toy import toy_demos
 
 from protox_lib.cli import app
-from protox_lib.encoders.base import new_encoder
+from protox_lib.encoders.kinds import new_encoder
 from protox_lib.encoders.pretraining import OBJECTIVES
 from protox_lib.pipeline.presets import get_preset
 

@@ -6,17 +6,15 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
-import torch
+import typer.main
 from processes import TINY, protox, start, tiny, wait_for
-from release.surface import flags
 from typer.testing import CliRunner
 
 import protox_lib as px
 from protox_lib.cli import app
-from protox_lib.demos import StateView
 from protox_lib.evaluation.results import Row
-from protox_lib.methods import choose_methods
-from protox_lib.pipeline import get_preset, timing
+from protox_lib.pipeline import get_preset
+from protox_lib.pipeline.methods import choose_methods
 from protox_lib.pipeline.runs import RunOptions, run_game
 from protox_lib.runtime.devices import CPU
 
@@ -39,7 +37,6 @@ def unbroken(tmp_path_factory):
 def test_a_run_says_the_return_first_then_the_time_and_leaves_a_report(unbroken):
     folder, output = unbroken
     assert output.startswith("The agent's mean return is")
-    assert output.index("will take about") < output.index("unseen_fidelity")
     assert "<html" in (folder / "report.html").read_text()
     rows = json.loads(protox("results", folder, "--json"))
     assert set(rows[0]) == {field.name for field in fields(Row)}
@@ -170,29 +167,9 @@ def test_wrong_methods_are_refused_before_any_work(tmp_path, methods, message):
         options(tmp_path, methods)
 
 
-def test_the_time_estimate_runs_nothing_at_full_size(monkeypatch):
-    sizes = []
-
-    def timed(loss, device):
-        with torch.profiler.profile(record_shapes=True) as profile:
-            loss()
-        sizes.extend(
-            side for e in profile.events() for shape in e.input_shapes for side in shape[1:]
-        )
-        return 1.0
-
-    monkeypatch.setattr(timing, "_seconds", timed)
-    small, large = (
-        timing.training_seconds(
-            get_preset("quick"), choose_methods(), StateView(size=size), 1, 6, CPU
-        )
-        for size in (84, 256)
-    )
-    assert max(sizes) < 1000 and large > 9 * small
-
-
 def test_help_shows_every_flag_whole_in_80_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    for command, listed in flags().items():
-        text = CliRunner().invoke(app, [command, "--help"]).output
+    for name, command in typer.main.get_command(app).commands.items():
+        text = CliRunner().invoke(app, [name, "--help"]).output
+        listed = [flag for each in command.params for flag in each.opts + each.secondary_opts]
         assert [flag for flag in listed if flag[0] == "-" and flag not in text] == []

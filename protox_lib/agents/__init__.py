@@ -1,17 +1,14 @@
 """Policies, the experts and their training, and the recording of their play."""
 
-from protox_lib.runtime.faces import public_face
+from typing import Any
 
-__getattr__, __dir__, __all__ = public_face(
-    __name__,
-    {
-        "catcher": "CATCH_PROTOCOL CATCH_VIEW catch_demos",
-        "flawed": "NoJump Shortcut",
-        "outside": "AgentOptions",
-        "pixel_expert": "EXPERT_VIEW",
-        "play": "play_returns play_together",
-        "policy": "NetworkPolicy Policy run_network",
-        "protocols": "protocol_for",
-        "recorder": "RecordConfig record",
-    },
-)
+import lazy_loader
+
+import protox_lib
+
+_own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> Any:
+    # The book offers this name here. Its code is among the importers, which the core never needs.
+    return protox_lib.importers.AgentOptions if name == "AgentOptions" else _own(name)

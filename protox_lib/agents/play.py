@@ -20,7 +20,7 @@ def choose(scores: np.ndarray, protocol: Protocol, noise: np.random.Generator) -
     return label, action
 
 
-def check_actions(scores: np.ndarray, game: Game) -> None:
+def check_scores(scores: np.ndarray, game: Game) -> None:
     """Refuse one state's scores unless there is one for each of the game's actions."""
     if scores.shape != (len(game.action_names),):
         raise ProtoxError(
@@ -93,7 +93,7 @@ def play_together(
             lane.state = policy.view.observe(lane.game, lane.state)
         scores = policy.scores(np.array([lane.state for lane in playing]))
         for lane, row in zip(playing, scores, strict=True):
-            check_actions(row, lane.game)
+            check_scores(row, lane.game)
             lane.act(row, protocol)
     return [lane.episode() for lane in lanes]
 

@@ -1,7 +1,8 @@
 """What experts, explainers and baselines have in common."""
 
+import typing
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ BATCH = 128  # states in one pass without gradients: small enough to stay in the
 Network = TypeVar("Network", bound=nn.Module)
 
 
-class View(Protocol):
+class View(typing.Protocol):
     """An agent's own way of looking at a game."""
 
     def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
@@ -25,7 +26,7 @@ class View(Protocol):
         ...
 
 
-class Policy(Protocol):
+class Policy(typing.Protocol):
     """Anything that scores actions."""
 
     @property

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from protox_lib.agents.policy import run_network
-from protox_lib.baselines.resnet_bc import ResNetBC
+from protox_lib.baselines.cloning import ResNetBC
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import new_encoder
 from protox_lib.encoders.feeding import Examples, Feeder
+from protox_lib.encoders.kinds import new_encoder
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import CPU, mixed_precision
 from protox_lib.runtime.muon import adam_and_muon
@@ -54,7 +54,7 @@ def soft_targets(logits: np.ndarray, confidence: float) -> torch.Tensor:
 
 
 def fit_small_bc(
-    lessons: Demonstrations,
+    dataset: Demonstrations,
     val: Demonstrations,
     config: SmallConfig,
     *,
@@ -62,15 +62,15 @@ def fit_small_bc(
     device: torch.device = CPU,
     checkpoint: Checkpoint | None = None,
 ) -> ResNetBC:
-    """Train on ``lessons``, towards the agent's scores if they hold them. Keeps the best epoch."""
-    checkpoint, steps = checkpoint or Checkpoint(), lessons.distinct()[0]
-    encoder = new_encoder(lessons.subset(steps), config.width, seed=seed, kind="small").to(device)
-    model, states = ResNetBC(encoder, len(lessons.action_names)), Feeder(lessons, device)
+    """Train on ``dataset``, towards the agent's scores if they hold them. Keeps the best epoch."""
+    checkpoint, steps = checkpoint or Checkpoint(), dataset.distinct()[0]
+    encoder = new_encoder(dataset.subset(steps), config.width, seed=seed, kind="small").to(device)
+    model, states = ResNetBC(encoder, len(dataset.action_names)), Feeder(dataset, device)
     model.head.reset_parameters()
-    if lessons.logits is None:
-        targets, epochs = torch.tensor(lessons.actions[steps]), config.demos_epochs
+    if dataset.logits is None:
+        targets, epochs = torch.tensor(dataset.actions[steps]), config.demos_epochs
     else:
-        targets, epochs = soft_targets(lessons.logits[steps], config.confidence), config.epochs
+        targets, epochs = soft_targets(dataset.logits[steps], config.confidence), config.epochs
     targets, checked = targets.to(device), Examples.of(val, device, power=0)
 
     rates = config.learning_rate, config.muon_rate

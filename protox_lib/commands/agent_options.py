@@ -9,7 +9,7 @@ from protox_lib.commands.flags import Command, with_flags
 from protox_lib.runtime.errors import ProtoxError
 
 if TYPE_CHECKING:
-    from protox_lib.agents.outside import AgentOptions
+    from protox_lib.importers.agents import AgentOptions
 
 
 def with_agent_options(command: Command) -> Command:
@@ -65,7 +65,7 @@ def _agent_options(
         _flag("module:name is called once an episode, and returns its function.", "--agent-memory"),
     ] = False,
 ) -> "AgentOptions":
-    from protox_lib.agents.outside import AgentOptions
+    from protox_lib.importers.agents import AgentOptions
 
     size = pixels(agent_size, "--agent-size", "84,84")
     return AgentOptions(

@@ -10,7 +10,7 @@ from protox_lib.commands.flags import Command, with_flags
 from protox_lib.runtime.errors import ProtoxError
 
 if TYPE_CHECKING:
-    from protox_lib.demos.readers import ReadOptions
+    from protox_lib.importers.recordings import ReadOptions
 
 
 def _flag(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -65,7 +65,7 @@ def _read_options(
         str | None, _flag("Encoding of a table's text, such as cp1251.", metavar="NAME")
     ] = None,
 ) -> "ReadOptions":
-    from protox_lib.demos.readers import ReadOptions
+    from protox_lib.importers.recordings import ReadOptions
 
     return ReadOptions(
         action_names=tuple(map(str.strip, action_names.split(","))) if action_names else None,
@@ -104,7 +104,7 @@ def inspect_command(
     options: "ReadOptions",
 ) -> None:
     """Say what was read from demonstrations, and what was assumed, before any training."""
-    from protox_lib.demos.readers import read_demos
+    from protox_lib.importers.recordings import read_demos
     from protox_lib.runtime.files import write_text
 
     if sheet and sheet.suffix.lower() not in (".html", ".htm"):  # or a slip could replace the data

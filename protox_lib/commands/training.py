@@ -8,7 +8,6 @@ import typer
 from protox_lib.commands.agent_options import pixels, with_agent_options
 from protox_lib.commands.reading import with_read_options
 from protox_lib.commands.results import print_rows
-from protox_lib.methods import choose_methods, named
 from protox_lib.runtime.errors import ProtoxError
 
 if TYPE_CHECKING:
@@ -34,7 +33,8 @@ Methods = Annotated[
     typer.Option(
         metavar="A,B",
         help="Fit only these, with what they rest on and the cheap controls. The report is about "
-        "the first explainer. Choose from: " + ", ".join(named("explainer", "baseline", "control")),
+        "the first explainer: precedents (the default), protox-compact or protox. A wrong name "
+        "lists them all.",
     ),
 ]
 Overwrite = Annotated[
@@ -55,6 +55,7 @@ def preset_of(name: str, settings: list[str] | None) -> "Preset":
 def _options(
     out: Path, preset: "Preset", device: str, seed: int, overwrite: bool, methods: str | None
 ) -> "RunOptions":
+    from protox_lib.pipeline.methods import choose_methods
     from protox_lib.pipeline.runs import RunOptions
     from protox_lib.runtime.devices import choose_device
 
@@ -121,7 +122,7 @@ def explain_command(
     options: Any,
 ) -> None:
     """Train explainers and baselines on your own demonstrations, and write a report."""
-    from protox_lib.demos.readers import read_demos
+    from protox_lib.importers.recordings import read_demos
     from protox_lib.pipeline.runs import run_demos
 
     run = _options(out, preset_of(preset, settings), device, seed, overwrite, methods)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from protox_lib.demos.actions import Choice
 from protox_lib.demos.frames import Frames
 from protox_lib.demos.view import StateView
 
@@ -101,6 +102,11 @@ class Demonstrations:
     def states(self) -> States:
         """What the explainer sees: ``states[i]`` is uint8, (4, 84, 84) by default."""
         return States(self.frames, self.stacks, self.view, known=self.pictures is not None)
+
+    @property
+    def action_kind(self) -> Choice:
+        """What the actions are, and how they are chosen, compared and named."""
+        return Choice.in_game(self.name, self.action_names)
 
     @property
     def true_state(self) -> dict[str, np.ndarray]:

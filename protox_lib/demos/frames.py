@@ -4,8 +4,8 @@ import contextlib
 import math
 import mmap
 import tempfile
+import typing
 from collections.abc import Iterable
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -20,7 +20,7 @@ LOSSY = (".webp", cv2.IMWRITE_WEBP_QUALITY, 75)
 WEBP_SIDE = 16_383  # the most pixels that the format allows
 
 
-class Frames(Protocol):
+class Frames(typing.Protocol):
     """Anything that gives frames for an array of indices, as a NumPy array does."""
 
     def __len__(self) -> int: ...

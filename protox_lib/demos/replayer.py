@@ -13,7 +13,7 @@ from protox_lib.demos.recording import CHECK_EVERY, Episode, Recording, frame_ch
 from protox_lib.demos.splits import Splits, split
 from protox_lib.demos.view import StateView
 from protox_lib.games.base import Game
-from protox_lib.games.catalogue import score_rows
+from protox_lib.games.catalogue import game_class
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import cache_folder, load_arrays, save_arrays
 
@@ -161,7 +161,7 @@ def replay(recording: Recording, view: StateView) -> Demonstrations:
 
 def default_view(game: str) -> StateView:
     """The paper's state: four grey frames of 84 by 84, without the score."""
-    return StateView(crop=(score_rows(game), 0, 0, 0))
+    return StateView(crop=(game_class(game).score_rows, 0, 0, 0))
 
 
 def split_recording(recording: Recording, view: StateView) -> Splits:

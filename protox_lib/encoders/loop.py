@@ -11,7 +11,6 @@ from protox_lib.encoders.objectives import Objective
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import CPU, mixed_precision
 from protox_lib.runtime.muon import adam_and_muon
-from protox_lib.runtime.settings import added
 from protox_lib.runtime.training import adam, anneal
 
 
@@ -27,8 +26,8 @@ class Schedule:
     samples: int
     learning_rate: float = 1e-3
     anneal: bool = True
-    muon_rate: float | None = added(None)
-    weight_decay: float = added(0.0)
+    muon_rate: float | None = None
+    weight_decay: float = 0.0
 
 
 def optimisers_for(objective: Objective, schedule: Schedule) -> dict[str, torch.optim.Optimizer]:

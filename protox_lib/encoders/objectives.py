@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import Encoder as StateEncoder
 from protox_lib.encoders.conv import ConvEncoder, ConvVAE
+from protox_lib.encoders.kinds import Encoder as StateEncoder
 from protox_lib.encoders.siamese_vae import SiameseVAE
 from protox_lib.runtime.errors import ProtoxError
 

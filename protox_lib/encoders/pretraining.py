@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import ENCODERS, Encoder, build_encoder, encoder_info, new_encoder
+from protox_lib.encoders.base import Encoder
 from protox_lib.encoders.clips import ClipSampler, batch_loss
 from protox_lib.encoders.conv import ConvVAE
+from protox_lib.encoders.kinds import ENCODERS, build_encoder, encoder_info, new_encoder
 from protox_lib.encoders.loop import Schedule, train_objective
 from protox_lib.encoders.objectives import Look, Loss, Objective, Reconstruction
 from protox_lib.encoders.quadruplets import QuadrupletSampler, paired_loss, quadruplet_loss
@@ -20,7 +21,6 @@ from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.runtime.devices import CPU
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import load_arrays, save_arrays
-from protox_lib.runtime.settings import added
 from protox_lib.runtime.weights import load_weights, weights_of
 
 OBJECTIVES = ("siamese-vae", "vae", *TASKS)
@@ -53,14 +53,14 @@ class PretrainConfig:
     quadruplet_weight: float = 1000.0
     beta: float = 1.5
     objective: str = "siamese-vae"
-    encoder: str = added("resnet")
-    reading: str = added("single")
-    far_differs: bool = added(False)
-    clip_steps: int = added(32)
-    repeats_once: bool = added(False)
-    redraw_every: int = added(16)
-    muon_rate: float | None = added(None)
-    weight_decay: float = added(0.3)
+    encoder: str = "resnet"
+    reading: str = "single"
+    far_differs: bool = False
+    clip_steps: int = 32
+    repeats_once: bool = False
+    redraw_every: int = 16
+    muon_rate: float | None = None
+    weight_decay: float = 0.3
 
     def __post_init__(self) -> None:
         offered = {"objective": OBJECTIVES, "encoder": tuple(ENCODERS), "reading": READINGS}
@@ -177,8 +177,6 @@ class Pretrained:
     def load(cls, path: Path) -> Self:
         """Read what ``save`` wrote."""
         arrays, info = load_arrays(path, "encoder")
-        if "width" not in info:  # the first release left it to the run's settings
-            info["width"] = len(arrays["stem.0.weight"])
         channels, size, _ = arrays["centre"].shape
         encoder = build_encoder((channels, size, size), info)
         load_weights(encoder, arrays, path)

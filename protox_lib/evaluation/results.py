@@ -6,9 +6,30 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from protox_lib.methods import DEMOS_ONLY, WITH_AGENT
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import FORMAT_VERSION, check_version, damaged, write_text
+
+WITH_AGENT, DEMOS_ONLY = "with the agent", "demonstrations only"  # two variants of a method
+# What tables call the methods of the results, in their order. Any other goes by its name.
+MODELS = {
+    "protox-compact": "ProtoX, compact",
+    "protox": "ProtoX",
+    "precedents": "Precedents",
+    "small-bc": "Small black box",
+    "resnet-bc": "ResNet-BC",
+    "viper": "VIPER",
+    "gaifo": "GAIfO",
+}
+CONTROLS = {
+    "protox-untrained": "ProtoX, untrained encoder",
+    "nearest-neighbour": "Nearest neighbour",
+    "illustrated": "Black box, illustrated",
+    "lookup": "Lookup table",
+    "majority": "Most frequent action",
+    "best-constant": "Best constant on the test set",
+    "previous-action": "The previous action",
+}
+TITLES = MODELS | CONTROLS | {"expert": "Expert", "random": "Random play"}
 
 
 @dataclass(frozen=True)

@@ -17,18 +17,12 @@ from protox_lib.evaluation.agreement import (
     unseen_fidelity,
 )
 from protox_lib.evaluation.intervals import Estimate, estimate
-from protox_lib.games.pong import MOVE_NAMES, MOVE_OF_ACTION, moves_of
 
 
 def predict(policy: Policy, demos: Demonstrations) -> np.ndarray:
     """The policy's choice in every state of ``demos``, (steps,)."""
     chunks = (demos.states[at : at + CHUNK] for at in range(0, len(demos), CHUNK))
-    return np.concatenate([policy.scores(chunk).argmax(axis=1) for chunk in chunks])
-
-
-def as_moves(demos: Demonstrations) -> Demonstrations:
-    """Pong demonstrations with their six actions grouped into three moves."""
-    return replace(demos, actions=MOVE_OF_ACTION[demos.actions], action_names=MOVE_NAMES)
+    return np.concatenate([demos.action_kind.chosen(policy.scores(chunk)) for chunk in chunks])
 
 
 def groupings(
@@ -36,8 +30,9 @@ def groupings(
 ) -> Iterator[tuple[str, Demonstrations, list[np.ndarray]]]:
     """A metric's suffix, the steps and some models' choices: by action, and on Pong by move too."""
     yield "", test, list(choices)
-    if moves_of(test.name, test.action_names) is not None:
-        yield "/moves", as_moves(test), [MOVE_OF_ACTION[each] for each in choices]
+    if (kind := test.action_kind).moves:
+        moves = replace(test, actions=kind.move_of[test.actions], action_names=kind.move_names)
+        yield "/moves", moves, [kind.move_of[each] for each in choices]
 
 
 def score(policy: Policy, splits: Splits) -> dict[str, Estimate]:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from protox_lib.agents.policy import run_network
+from protox_lib.demos.actions import Choice
 from protox_lib.demos.bank import Bank, narrowed
 from protox_lib.demos.demonstrations import Demonstrations, States, as_picture
 from protox_lib.demos.frames import PackedPictures
@@ -17,7 +18,6 @@ from protox_lib.demos.view import StateView
 from protox_lib.explain.evidence import Explanation
 from protox_lib.explain.precedent_files import pack_precedents, read_precedents
 from protox_lib.explain.prototype_files import pack_prototypes, read_prototypes
-from protox_lib.games.pong import moves_of
 from protox_lib.protox.model import Decisions, ProtoX
 from protox_lib.protox.voting import VoteHead
 from protox_lib.runtime.errors import ProtoxError
@@ -83,6 +83,11 @@ class PrototypePolicy:
 
     def __repr__(self) -> str:
         return f"<Explainer of {self.name}: {len(self.prototype_states)} {self.noun}s>"
+
+    @property
+    def action_kind(self) -> Choice:
+        """What its actions are."""
+        return Choice.in_game(self.name, self.action_names)
 
     @property
     def by_vote(self) -> bool:
@@ -181,7 +186,7 @@ class PrototypePolicy:
             top=top,
             unfamiliar=bool(chosen.nearest[0] < self.familiar_similarity),
             by_vote=self.by_vote,
-            moves=moves_of(self.name, self.action_names),
+            moves=self.action_kind.move_of,
             action_names=self.action_names,
         )
 

@@ -10,11 +10,10 @@ from protox_lib.agents.policy import run_network
 from protox_lib.demos.demonstrations import States
 from protox_lib.demos.frames import PackedPictures
 from protox_lib.demos.view import StateView
-from protox_lib.encoders.base import build_encoder, encoder_info
-from protox_lib.methods import METHODS
+from protox_lib.encoders.kinds import build_encoder, encoder_info
+from protox_lib.protox.heads import HEADS
 from protox_lib.protox.model import PrototypeHead, ProtoX
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.tables import code_at
 from protox_lib.runtime.weights import load_weights, weights_of
 
 Arrays = dict[str, np.ndarray]
@@ -60,21 +59,21 @@ def _head_info(head: PrototypeHead) -> dict[str, str]:
     """A file names a head by its method, never by its code. With no name, it is the paper's."""
     if type(head) is PrototypeHead:
         return {}
-    for name, method in METHODS.items():
-        if method.head and code_at(method.head) is type(head):
+    for name, kind in HEADS.items():
+        if kind is type(head):
             return {"head": name}
     raise ProtoxError(
-        f"A {type(head).__name__} could not be loaded again. Give it a line in METHODS, in "
-        "protox_lib/methods.py, before saving it."
+        f"A {type(head).__name__} could not be loaded again. Give it a line in HEADS, in "
+        "protox_lib/protox/heads.py, before saving it."
     )
 
 
 def _head_class(info: dict[str, Any], path: Path) -> type[PrototypeHead]:
     if "head" not in info:
         return PrototypeHead
-    if info["head"] not in METHODS:
+    if info["head"] not in HEADS:
         raise ProtoxError(
             f"{path} has the head of a method called {info['head']!r}, which this protox-lib "
             "lacks. Use the protox-lib that wrote it."
         )
-    return code_at(METHODS[info["head"]].head)
+    return HEADS[info["head"]]

@@ -1,6 +1,7 @@
 """The interface that every game offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,12 +16,18 @@ class Game(ABC):
         action_names: One name for each action, in the order of their numbers.
         emulator: The emulator's package and version, which a recording keeps.
         score_rows: Rows at the top of a frame that hold the score, hidden from the explainer.
+        moves: What each action does, by its name, if several actions do the same.
+        at_once: How many games of this kind can be played side by side.
+        replays: Whether ``make_game`` can play a recording of it again. If not, frames are kept.
     """
 
     name: str
     action_names: tuple[str, ...]
     emulator: str
     score_rows: int = 0
+    moves: Mapping[str, str] = {}
+    at_once: int = 1000
+    replays: bool = True
 
     @abstractmethod
     def reset(self, seed: int) -> None:

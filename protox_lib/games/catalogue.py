@@ -23,9 +23,13 @@ def is_mario(name: str) -> bool:
     return re.fullmatch(r"mario-[1-8]-[1-4]", name) is not None
 
 
-def score_rows(name: str) -> int:
-    """Rows at the top of a game's frame that the explainer does not see. No emulator is needed."""
-    return (Mario if is_mario(name) else _WITH_TRUE_STATE.get(name, AtariGame)).score_rows
+def game_class(name: str) -> type[Game]:
+    """The class that holds a game's facts, with no emulator opened. An unknown game has none."""
+    if is_mario(name):
+        return Mario
+    return {**dict.fromkeys(LOOKS, FlappyBird), **dict.fromkeys(SONIC_ACTS, Sonic)}.get(
+        name
+    ) or _WITH_TRUE_STATE.get(name, AtariGame)
 
 
 def make_game(

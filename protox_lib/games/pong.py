@@ -17,6 +17,12 @@ class Pong(AtariGame):
     """Pong, with the positions of the ball and both paddles read from RAM."""
 
     score_rows = 37  # the appendix cuts 15 rows of 84; the frame has 210
+    moves = {
+        name: MOVE_NAMES[move]
+        for name, move in zip(
+            ("NOOP", "FIRE", "RIGHT", "LEFT", "RIGHTFIRE", "LEFTFIRE"), MOVE_OF_ACTION, strict=True
+        )
+    }
 
     def true_state(self) -> dict[str, float]:
         """The ball's top left corner and the paddles' tops."""
@@ -28,18 +34,3 @@ class Pong(AtariGame):
             "player_y": ram[PLAYER_Y] - 13,
             "opponent_y": ram[OPPONENT_Y] - 15,
         }
-
-
-def moves_of(game: str, action_names: tuple[str, ...]) -> np.ndarray | None:
-    """The move that each action makes, if these are Pong's six actions."""
-    is_pong = game == "pong" and len(action_names) == 6 and action_names[2:4] == ("RIGHT", "LEFT")
-    return MOVE_OF_ACTION if is_pong else None
-
-
-def spelt_out(game: str, action_names: tuple[str, ...]) -> tuple[str, ...]:
-    """The actions' names for a newcomer. Pong's get their move, since ``RIGHT`` is up."""
-    if (moves := moves_of(game, action_names)) is None:
-        return action_names
-    return tuple(
-        f"{MOVE_NAMES[move]} ({name})" for move, name in zip(moves, action_names, strict=True)
-    )

@@ -25,6 +25,7 @@ class RetroGame(Game):
         actions: The buttons that each action holds down.
     """
 
+    at_once = 1
     _holder: ClassVar["RetroGame | None"] = None
 
     def __init__(self, name: str, rom: str, state: str, actions: Sequence[Sequence[str]]) -> None:

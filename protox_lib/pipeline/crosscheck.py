@@ -9,8 +9,8 @@ from protox_lib.evaluation.intervals import Estimate
 from protox_lib.evaluation.results import Row, load_rows, save_rows
 from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Experiment
+from protox_lib.questions.experiments import compare
 from protox_lib.questions.findings import NOTABLE, cautions
-from protox_lib.questions.interview import compare
 
 SHARE, MOST_STEPS = 16, 3000  # the steps are a sixteenth of the recording's, up to a limit
 EPISODE_STEPS, MOST_EPISODES = 150, 8

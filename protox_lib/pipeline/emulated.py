@@ -113,7 +113,7 @@ class Emulated:
 
         return self.stages.get(*self._recording_stage(extra), make)
 
-    def _taught(self, train: Demonstrations) -> Demonstrations:
+    def _augmented(self, train: Demonstrations) -> Demonstrations:
         """The training steps and then the extra play, with the agent's scores."""
 
         def make(path: Path, _: Path) -> None:
@@ -122,7 +122,7 @@ class Emulated:
             with_logits(replace(own, episodes=episodes), self.policy, self.view).save(path)
 
         settings = [*map(self._recording_stage, (False, True)), bool(self.recorded)]
-        both = replay(Recording.load(self.stages.get("taught", settings, make)), self.view)
+        both = replay(Recording.load(self.stages.get("augmented", settings, make)), self.view)
         extra = np.flatnonzero(both.episode_ids > train.episode_ids.max())
         return both.subset(np.r_[train.stacks[:, -1], extra])  # a recording has one frame a step
 
@@ -132,7 +132,7 @@ class Emulated:
         """All the methods on that recording, and on ``extra`` play for those that use it."""
         splits = split_recording(Recording.load(self.recording()), self.view)
         play = partial(returns_of, self.subject.game, self.protocol, self.preset.play)
-        taught = self._taught(splits.train) if extra else None
+        augmented = self._augmented(splits.train) if extra else None
         return Experiment(
             self.subject,
             splits,
@@ -142,5 +142,5 @@ class Emulated:
             self.seed,
             head_seed,
             play,
-            taught,
+            augmented,
         )

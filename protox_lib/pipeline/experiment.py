@@ -16,16 +16,14 @@ from protox_lib.demos.splits import Splits
 from protox_lib.evaluation.agreement import seen_before
 from protox_lib.evaluation.copies import near_copies
 from protox_lib.evaluation.intervals import Estimate, estimate
-from protox_lib.evaluation.results import Row
-from protox_lib.methods import DEMOS_ONLY, METHODS, WITH_AGENT
-from protox_lib.pipeline.answers import Answers, ask, measure
+from protox_lib.evaluation.results import DEMOS_ONLY, WITH_AGENT, Row
+from protox_lib.pipeline.methods import METHODS
+from protox_lib.pipeline.predictions import Predictions, ask, measure
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.recipes import Task
 from protox_lib.pipeline.stages import Stages, digest
-from protox_lib.protox.model import PrototypeHead
 from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.runtime.files import load_arrays, save_arrays
-from protox_lib.runtime.tables import code_at
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Experiment:
         seed: Seeds the two slow stages, pre-training and end-to-end cloning.
         head_seed: Seeds whatever is fitted on top of them.
         play: Gives a policy's returns, if there is an emulator to play in.
-        taught: The training set and then more of the agent's play, all with the agent's scores.
+        augmented: The training set and then more of the agent's play, all with the agent's scores.
         near: Count near copies as seen too. An emulator's frames have no noise, so they need not.
     """
 
@@ -72,7 +70,7 @@ class Experiment:
     seed: int
     head_seed: int
     play: Callable[[Policy], np.ndarray] | None = None
-    taught: Demonstrations | None = None
+    augmented: Demonstrations | None = None
     near: bool = False
 
     @cached_property
@@ -86,24 +84,24 @@ class Experiment:
         return digest(total.hexdigest(), train.view, train.action_names, train.name, self.seed)
 
     @cached_property
-    def _taught(self) -> str:
-        """The same for what the agent has taught."""
-        if (taught := self.taught) is None:
+    def _augmented(self) -> str:
+        """The same for the extra play and the agent's scores."""
+        if (augmented := self.augmented) is None:
             return ""
-        answers = taught.actions if taught.logits is None else taught.logits
-        return xxhash.xxh3_64_hexdigest(taught.state_keys.tobytes() + answers.tobytes())
+        answers = augmented.actions if augmented.logits is None else augmented.logits
+        return xxhash.xxh3_64_hexdigest(augmented.state_keys.tobytes() + answers.tobytes())
 
-    def lessons(self, name: str) -> Demonstrations:
+    def dataset(self, name: str) -> Demonstrations:
         """The steps that a method learns from."""
-        if self.taught is not None and METHODS[name].uses_agent:
-            return self.taught
+        if self.augmented is not None and METHODS[name].uses_agent:
+            return self.augmented
         return replace(self.splits.train, logits=None)
 
     def _settings(self, name: str) -> list[Any]:
         """All that a method depends on besides the data, starting with what it rests on."""
         method = METHODS[name]
         inherited = [setting for need in method.needs for setting in self._settings(need)]
-        special = {"seed": self.head_seed, "agent": self._taught}
+        special = {"seed": self.head_seed, "agent": self._augmented}
         own = [special[key] if key in special else self.preset.get(key) for key in method.settings]
         return inherited + own
 
@@ -112,16 +110,16 @@ class Experiment:
         task = Task(
             train,
             val,
-            self.lessons(name),
+            self.dataset(name),
             self.preset,
             parts={need: self.model(need) for need in method.needs},
-            head=code_at(method.head) if method.head else PrototypeHead,
+            head=method.head,
             device=self.device,
             seed=self.head_seed if "seed" in method.settings else self.seed,
             shared_seed=self.seed,
             checkpoint=checkpoint,
         )
-        return code_at(method.fit)(task)
+        return method.fit(task)
 
     def is_fitted(self, name: str) -> bool:
         """Whether ``stages`` has a method's file already."""
@@ -138,14 +136,14 @@ class Experiment:
     def model(self, name: str) -> Any:
         """A method's model on the device. Except for a part, it is a ``Policy``."""
         if stored := METHODS[name].stored:
-            return code_at(stored).load(self.file(name)).to(self.device)
+            return stored.load(self.file(name)).to(self.device)
         return self._fit(name, Checkpoint())
 
     @cached_property
     def seen(self) -> np.ndarray:
         """Whether each test state has a copy in anything that any method trained on."""
         train, val, test = self.splits
-        known = [train if self.taught is None else self.taught, val]
+        known = [train if self.augmented is None else self.augmented, val]
         exact = seen_before(test, known)
         return exact | near_copies(test, known) if self.near else exact
 
@@ -155,7 +153,7 @@ class Experiment:
         first = np.sort(np.unique(self.splits.test.state_keys, return_index=True)[1])
         return first[~self.seen[first]]
 
-    def answers(self, name: str) -> Answers:
+    def answers(self, name: str) -> Predictions:
         """What a method does on the test set and in play. Scoring that again costs nothing."""
         method, test = METHODS[name], self.splits.test
         play = self.play if method.kept else None
@@ -174,13 +172,13 @@ class Experiment:
         """A method's name and variant in the results."""
         method, variant = METHODS[name].row or (name, "")
         if METHODS[name].labelled:
-            variant = WITH_AGENT if self.lessons(name) is self.taught else DEMOS_ONLY
+            variant = WITH_AGENT if self.dataset(name) is self.augmented else DEMOS_ONLY
         return method, variant
 
     def rows(self, name: str, rivals: Mapping[str, np.ndarray] | None = None) -> list[Row]:
         """A method's results on the test set, with its paired lead over some rivals' choices."""
-        test, lessons = self.splits.test, self.lessons(name)
-        metrics = measure(self.answers(name), self.splits, lessons, self.unseen, rivals or {})
+        test, dataset = self.splits.test, self.dataset(name)
+        metrics = measure(self.answers(name), self.splits, dataset, self.unseen, rivals or {})
         if name == "lookup":
             metrics["seen_share"] = estimate(self.seen, test.episode_ids)
         return self.subject.rows(self.labels(name), metrics, self.head_seed, self.preset.name)

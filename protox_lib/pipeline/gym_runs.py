@@ -7,13 +7,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from protox_lib.agents.outside.environments import check_env
-from protox_lib.agents.outside.gym_agents import begin, is_recurrent
-from protox_lib.agents.record_env import keep_play, whole_games
 from protox_lib.demos.kept import KeptPlay
 from protox_lib.demos.view import StateView
 from protox_lib.evaluation.results import Row
+from protox_lib.games.environments import check_env
+from protox_lib.importers.agents.gym_agents import begin, is_recurrent
 from protox_lib.pipeline.emulated import PLAY_SEED
+from protox_lib.pipeline.record_env import keep_play, whole_games
 from protox_lib.pipeline.runs import RunOptions, run_demos
 from protox_lib.questions.findings import memory_note
 

@@ -6,19 +6,17 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 from protox_lib.agents.recorder import RecordConfig
+from protox_lib.baselines.cloning import CloningConfig
 from protox_lib.baselines.gaifo.config import GaifoConfig
-from protox_lib.baselines.resnet_bc import CloningConfig
 from protox_lib.baselines.small_bc import SmallConfig
 from protox_lib.baselines.viper.config import ViperConfig
 from protox_lib.encoders.pretraining import PretrainConfig
-from protox_lib.methods import METHODS
 from protox_lib.probing.config import ProbingConfig
 from protox_lib.protox.compact import CompactConfig
 from protox_lib.protox.precedents import PrecedentsConfig
 from protox_lib.protox.training import ProtoXConfig
 from protox_lib.questions.config import QuestionConfig
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.tables import code_at
 
 
 @dataclass(frozen=True)
@@ -51,14 +49,11 @@ class Preset:
     question: QuestionConfig = QuestionConfig(  # what `protox question` asks
         steps=16_000, episodes=16, games=10, moments=200, mapped=200
     )
-    others: tuple[tuple[str, Any], ...] = ()  # changed configs that the table of methods names
     changes: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # as --set gave them
 
     def configs(self) -> dict[str, Any]:
         """Every stage's config, by name."""
-        own = {stage: config for stage, config in vars(self).items() if is_dataclass(config)}
-        usual = {m.settings[0]: code_at(m.config)() for m in METHODS.values() if m.config}
-        return own | usual | dict(self.others)
+        return {stage: config for stage, config in vars(self).items() if is_dataclass(config)}
 
     def get(self, key: str) -> Any:
         """A config, such as ``"pretrain"``, or one value, such as ``"pretrain.width"``."""
@@ -194,10 +189,7 @@ def changed(original: Preset, settings: Mapping[str, Any]) -> Preset:
             raise ProtoxError(f"There is no setting {key!r}. The settings are: {', '.join(kinds)}.")
         stage, name = key.split(".")
         config = replace(preset.get(stage), **{name: _parse(key, text, kinds[key])})
-        if hasattr(preset, stage):
-            preset = replace(preset, **{stage: config})
-        else:
-            preset = replace(preset, others=tuple((dict(preset.others) | {stage: config}).items()))
+        preset = replace(preset, **{stage: config})
     # Results carry the preset's name, so a changed preset must not pass for the original.
     name = original.name if preset.configs() == stages else f"{original.name} (changed)"
     return replace(preset, name=name, changes=changes)

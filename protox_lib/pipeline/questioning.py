@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from protox_lib.agents.outside import AgentOptions
 from protox_lib.agents.policy import Policy
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.demos.recording import Protocol
@@ -14,12 +13,13 @@ from protox_lib.evaluation.intervals import Estimate
 from protox_lib.evaluation.results import Row, save_rows
 from protox_lib.games.base import Game
 from protox_lib.games.catalogue import make_game
+from protox_lib.importers.agents import AgentOptions
 from protox_lib.pipeline.experiment import Subject
 from protox_lib.pipeline.folders import MARKER, REMEDY, REPORT, RESULTS, claim, read_marker
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import PUBLISHED, find_agent, usual_agent
+from protox_lib.questions.experiments import Answers, Games, first_seed, question
 from protox_lib.questions.findings import diagnose, summary
-from protox_lib.questions.interview import Answers, Games, first_seed, question
 from protox_lib.questions.reliance import Reliance
 from protox_lib.questions.targets import checked_regions
 from protox_lib.runtime.errors import ProtoxError

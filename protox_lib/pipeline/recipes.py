@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from protox_lib.baselines.cloning import ClonedPolicy, CloningConfig, fit_resnet_bc
 from protox_lib.baselines.controls import (
     BestConstant,
     Illustrated,
@@ -14,10 +15,10 @@ from protox_lib.baselines.controls import (
     NearestNeighbour,
     PreviousAction,
 )
-from protox_lib.baselines.resnet_bc import ClonedPolicy, CloningConfig, fit_resnet_bc
 from protox_lib.baselines.small_bc import fit_small_bc
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import Encoder, new_encoder, untrained_encoder
+from protox_lib.encoders.base import Encoder
+from protox_lib.encoders.kinds import new_encoder, untrained_encoder
 from protox_lib.encoders.pretraining import Pretrained, pretrain
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.pipeline.presets import Preset
@@ -33,7 +34,7 @@ class Task:
     """All that fitting one method may use. The test set is not here.
 
     Attributes:
-        lessons: ``train``, or more if this method learns from an agent that is at hand: then its
+        dataset: ``train``, or more if this method learns from an agent that is at hand: then its
             extra play follows, and every step has its scores.
         parts: The models of the methods that it needs, by name, on ``device``.
         head: The class of head that its line of the table names.
@@ -42,7 +43,7 @@ class Task:
 
     train: Demonstrations
     val: Demonstrations
-    lessons: Demonstrations
+    dataset: Demonstrations
     preset: Preset
     parts: dict[str, Any]
     head: type[PrototypeHead]
@@ -90,7 +91,7 @@ def small_black_box(task: Task) -> ClonedPolicy:
     """The small encoder, end to end."""
     config, log = task.preset.small, task.checkpoint
     model = fit_small_bc(
-        task.lessons, task.val, config, seed=task.seed, device=task.device, checkpoint=log
+        task.dataset, task.val, config, seed=task.seed, device=task.device, checkpoint=log
     )
     return ClonedPolicy(model, task.train.view)
 
@@ -98,15 +99,15 @@ def small_black_box(task: Task) -> ClonedPolicy:
 def precedents(task: Task) -> PrototypePolicy:
     """A vote of recorded states, in the space of the small black box."""
     (black_box,), config = task.parts.values(), task.preset.precedents
-    network, lessons = black_box.network, task.lessons
-    model, steps = fit_precedents(network.encoder, network.head, lessons, task.val, config)
-    return PrototypePolicy.from_training(model, steps, lessons, task.val, pictures=config.pictures)
+    network, dataset = black_box.network, task.dataset
+    model, steps = fit_precedents(network.encoder, network.head, dataset, task.val, config)
+    return PrototypePolicy.from_training(model, steps, dataset, task.val, pictures=config.pictures)
 
 
 def illustrated(task: Task) -> Illustrated:
     """The small black box, with pictures from the states that precedents may use."""
-    steps = bank_steps(task.lessons, task.preset.precedents.bank)
-    return Illustrated(task.parts["small-bc"], task.lessons.subset(steps))
+    steps = bank_steps(task.dataset, task.preset.precedents.bank)
+    return Illustrated(task.parts["small-bc"], task.dataset.subset(steps))
 
 
 def nearest(task: Task) -> NearestNeighbour:

@@ -9,21 +9,18 @@ import joblib
 import numpy as np
 import torch
 
-from protox_lib.agents.outside import (
-    AgentOptions,
-    compare_with_random,
-)
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.demos.replayer import default_view
 from protox_lib.demos.splits import split
 from protox_lib.demos.view import StateView
 from protox_lib.evaluation.intervals import Estimate
+from protox_lib.evaluation.random_play import compare_with_random
 from protox_lib.evaluation.results import Row, save_rows, with_main_rows
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.evaluation.verdict import judge
 from protox_lib.games.catalogue import is_mario, make_game
-from protox_lib.methods import METHODS, choose_methods, named
+from protox_lib.importers.agents import AgentOptions
 from protox_lib.pipeline.crosscheck import crosscheck
 from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Experiment, Subject
@@ -39,12 +36,12 @@ from protox_lib.pipeline.folders import (
     model_file,
     read_marker,
 )
+from protox_lib.pipeline.methods import METHODS, choose_methods, named
 from protox_lib.pipeline.presets import PlayConfig, Preset
 from protox_lib.pipeline.shipped import EXPERT, PUBLISHED, find_agent, usual_agent
 from protox_lib.pipeline.stages import Stages, digest
-from protox_lib.pipeline.timing import in_words, training_seconds
 from protox_lib.pipeline.tuning import tuned
-from protox_lib.protox.training import check_actions
+from protox_lib.protox.training import require_a_choice
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import copy_file, writing
 from protox_lib.viz.report import write_report
@@ -98,7 +95,6 @@ def run_game(
 ) -> list[Row]:
     """Record an agent, fit the chosen methods to it, and write the results and the report."""
     opened, view = make_game(game), view or default_view(game)
-    actions = len(opened.action_names)
     view.window(*opened.frame().shape[:2])  # refuses a crop that leaves nothing
     agent = agent or usual_agent(game)
     preset = tuned(options.preset, game, agent, protocol)
@@ -116,7 +112,6 @@ def run_game(
     with claim(options.out, about, overwrite=options.overwrite, view=view, **details):
         returns = emulated.returns(), emulated.returns(at_random=True)
         rows, notes = judge_agent(subject, *returns, options, emulated.cut_games())
-        announce(options, view, preset.record.steps, actions, with_agent=True)
         extra = options.uses_agent or emulated.has_extra_play()
         # Starting a process costs seconds, which a short Atari recording does not earn back.
         slow = is_mario(game) or max(preset.record.steps, extra * preset.extra.steps) > 35_000
@@ -146,18 +141,17 @@ def run_demos(
     play, for the methods that use it. ``keep`` stores the recording, once the folder is ours.
     """
     own = demos.subset(slice(len(demos) - extra_steps))
-    splits, preset, seed, taught = split(own), options.preset, options.seed, None
+    splits, preset, seed, augmented = split(own), options.preset, options.seed, None
     if extra_steps:
         extra = np.flatnonzero(demos.episode_ids > own.episode_ids[-1])  # not a test episode's end
-        taught = demos.subset(np.r_[: len(splits.train), extra])
-    check_actions(splits.train)
+        augmented = demos.subset(np.r_[: len(splits.train), extra])
+    require_a_choice(splits.train)
     subject = Subject("run", demos.name, "user", "as given")
     # Two data sets can have one name. The labels tell them apart, whatever the view.
     about = f"{demos.name} ({len(own):,} steps, labels {digest(own.actions.tolist())[:6]})"
     with claim(options.out, about, overwrite=options.overwrite, preset=preset, seed=seed):
         recording = keep() if keep else None
         rows, warnings = judge_agent(subject, *returns, options, cut) if returns else ([], [])
-        announce(options, own.view, len(own), len(own.action_names), with_agent=extra_steps > 0)
         experiment = Experiment(
             subject,
             splits,
@@ -166,7 +160,7 @@ def run_demos(
             options.device,
             seed,
             seed,
-            taught=taught,
+            augmented=augmented,
             near=True,
         )
         return fit_and_report(experiment, options, rows, [*warnings, *notes], recording)
@@ -185,7 +179,7 @@ def fit_and_report(
     If the agent is at hand in an emulator, the explainer is checked against it.
     """
     out, names = options.out, list(options.methods)
-    check_actions(experiment.splits.train)
+    require_a_choice(experiment.splits.train)
     # What an earlier command fitted to the same data with the same settings costs nothing to keep.
     names += [n for n in METHODS if n not in names and METHODS[n].kept and experiment.is_fitted(n)]
     for part in (name for name in names if METHODS[name].role == "part"):
@@ -243,20 +237,6 @@ def judge_agent(
         metrics = {"return": mean_return(played)}
         rows += subject.rows((name, ""), metrics, options.seed, options.preset.name)
     return rows, [warning, *notes] if warning else notes
-
-
-def announce(
-    options: RunOptions, view: StateView, steps: int, actions: int, *, with_agent: bool
-) -> None:
-    """Say how long training will take."""
-    device = options.device
-    seconds = training_seconds(
-        options.preset, options.methods, view, steps, actions, device, with_agent
-    )
-    options.say(
-        f"Training on {steps:,} steps will take about {in_words(seconds)} on {device}, "
-        "less if it stops early or has been begun. After an interruption, repeat the command."
-    )
 
 
 def _refuse_another_agents_run(out: Path, about: str, emulated: Emulated) -> None:

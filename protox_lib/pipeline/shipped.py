@@ -4,11 +4,11 @@ import hashlib
 import json
 from pathlib import Path
 
-from protox_lib.agents.outside import AgentOptions, agent_fingerprint, load_agent
 from protox_lib.agents.pixel_expert import load_expert
 from protox_lib.agents.policy import Policy
-from protox_lib.agents.published import published_agent
 from protox_lib.games.flappy_bird import LOOKS
+from protox_lib.importers.agents import AgentOptions, agent_fingerprint, load_agent
+from protox_lib.importers.agents.published import published_agent
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import PRETRAINED
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,11 @@ from filelock import FileLock
 
 from protox_lib.evaluation.results import load_rows
 from protox_lib.runtime.files import PARTIAL, read_file, writing
-from protox_lib.runtime.settings import as_plain
 
 
 def digest(*settings: Any) -> str:
     """A short name for some settings: JSON-able values and dataclasses."""
-    text = json.dumps([version("protox-lib"), *settings], default=as_plain, sort_keys=True)
+    text = json.dumps([version("protox-lib"), *settings], default=asdict, sort_keys=True)
     return xxhash.xxh3_64_hexdigest(text.encode())
 
 

@@ -1,16 +1,5 @@
 """The heads, each with its mathematics and its training."""
 
-from protox_lib.runtime.faces import public_face
+import lazy_loader
 
-__getattr__, __dir__, __all__ = public_face(
-    __name__,
-    {
-        "compact": "TiedProtoX typical_examples",
-        "losses": "shaping_terms",
-        "model": "PrototypeHead scale_from_data",
-        "precedents": "PrecedentSpace PrecedentsConfig fit_precedents",
-        "projection": "merge project",
-        "training": "ProtoXConfig fit_last_layer head_fidelity head_optimiser new_head protox_loss",
-        "voting": "votes",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -20,7 +20,7 @@ from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.base import Encoder
 from protox_lib.encoders.feeding import Examples, Feeder, encode
 from protox_lib.protox.model import PrototypeHead, ProtoX, scale_from_data
-from protox_lib.protox.training import check_actions
+from protox_lib.protox.training import require_a_choice
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import device_of, mixed_precision
 from protox_lib.runtime.training import BestSoFar, adam, anneal, batches, take_step
@@ -95,7 +95,7 @@ def fit_compact(
     kind: type[PrototypeHead] = PrototypeHead,
 ) -> tuple[ProtoX, np.ndarray]:
     """Tune a copy of ``encoder``. Returns the model and the step that each prototype sits on."""
-    check_actions(train)
+    require_a_choice(train)
     checkpoint, device = checkpoint or Checkpoint(), device_of(encoder)
     features, examples = encode(encoder, train, config.repeat_power)
     chosen = typical_examples(features, examples.actions, config.prototypes_per_action, seed)

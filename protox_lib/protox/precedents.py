@@ -115,26 +115,26 @@ def faint_raised(blurred: torch.Tensor) -> torch.Tensor:
     return (blurred.flatten(1) + 1e-3).sqrt()
 
 
-def bank_steps(lessons: Demonstrations, size: int) -> np.ndarray:
+def bank_steps(dataset: Demonstrations, size: int) -> np.ndarray:
     """The first ``size`` distinct steps. Whole episodes share frames, and are quick to replay."""
-    return lessons.distinct()[0][:size]
+    return dataset.distinct()[0][:size]
 
 
 @torch.no_grad()
 def fit_precedents(
     network: SmallEncoder,
     last: nn.Linear,
-    lessons: Demonstrations,
+    dataset: Demonstrations,
     val: Demonstrations,
     config: PrecedentsConfig,
 ) -> tuple[ProtoX, np.ndarray]:
     """Put recorded states into a black box's space. Returns the model, and each one's step."""
-    steps, actions = bank_steps(lessons, config.bank), len(lessons.action_names)
-    frame = lessons.view.frame_shape[0]
+    steps, actions = bank_steps(dataset, config.bank), len(dataset.action_names)
+    frame = dataset.view.frame_shape[0]
     space = PrecedentSpace(network, last, config.temperature, config.components, frame).eval()
-    space.measure_looks(lessons.states[steps[:: -(-len(steps) // SAMPLE)]], config.looks)
-    points = run_network(space, lessons.subset(steps).states)
-    labels = torch.tensor(lessons.actions[steps], device=points.device)
+    space.measure_looks(dataset.states[steps[:: -(-len(steps) // SAMPLE)]], config.looks)
+    points = run_network(space, dataset.subset(steps).states)
+    labels = torch.tensor(dataset.actions[steps], device=points.device)
 
     agrees = points[:, :actions].argmax(dim=1) == labels
     if config.agreeing and agrees.sum() >= VOTERS:

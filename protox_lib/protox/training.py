@@ -14,7 +14,6 @@ from protox_lib.protox.model import PrototypeHead, ProtoX, scale_from_data
 from protox_lib.protox.projection import merge, project
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.settings import added
 from protox_lib.runtime.training import BestSoFar, adam, batches, take_step
 
 
@@ -48,11 +47,11 @@ class ProtoXConfig:
     representation_weight: float = 1e-5
     isometry_weight: float = 1e-8
     isometry_every: int = 1
-    solver_steps: int | None = added(None)
-    repeat_power: float = added(1.0)
+    solver_steps: int | None = None
+    repeat_power: float = 1.0
 
 
-def check_actions(train: Demonstrations) -> None:
+def require_a_choice(train: Demonstrations) -> None:
     """Refuse a training set in which there is no choice to explain."""
     if len(used := np.unique(train.actions)) < 2:
         raise ProtoxError(
@@ -171,7 +170,7 @@ def fit_protox(
     kind: type[PrototypeHead] = PrototypeHead,
 ) -> tuple[ProtoX, np.ndarray]:
     """Train on the encoder's device. Returns the model and the step that each prototype sits on."""
-    check_actions(train)
+    require_a_choice(train)
     checkpoint = checkpoint or Checkpoint()
     features, examples = encode(encoder, train, config.repeat_power)
     validation = encode(encoder, val, config.repeat_power)

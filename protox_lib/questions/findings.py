@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from protox_lib.evaluation.intervals import Estimate
-from protox_lib.questions.interview import Answers
+from protox_lib.questions.experiments import Answers
 from protox_lib.questions.reliance import Reliance
 from protox_lib.questions.targets import grid
 

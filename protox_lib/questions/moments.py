@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from protox_lib.agents.outside.choices import is_graded
-from protox_lib.agents.play import check_actions, choose
+from protox_lib.agents.play import check_scores, choose
 from protox_lib.agents.policy import BATCH, Policy, own_input, remembers
+from protox_lib.demos.actions import actions_of
 from protox_lib.demos.recording import Protocol
 from protox_lib.games.base import Game
-from protox_lib.games.pong import spelt_out
 from protox_lib.games.scenes import still_of
 from protox_lib.games.still import Still
+from protox_lib.importers.agents.choices import is_graded
 from protox_lib.runtime.errors import ProtoxError
 
 HISTORY = 8  # the steps up to a decision in which an edit is made
@@ -142,7 +142,7 @@ def watch(
     ``replayed`` moments keep every screen since the start, so that they can be asked about.
     """
     game.reset(seed)
-    names = spelt_out(game.name.removesuffix("-arcade"), game.action_names)
+    names = actions_of(game).spelt_out
     noise = np.random.default_rng(seed)
     stills: tuple[Still, ...] = ()
     states: tuple[np.ndarray | None, ...] = (None,)
@@ -150,7 +150,7 @@ def watch(
         still = edit(still_of(game)) if edit else still_of(game)
         state = policy.view.observe(still, states[-1])
         scores = policy.scores(state[None])[0]
-        check_actions(scores, game)
+        check_scores(scores, game)
         kept = replayed if remembers(policy) and time < replayed else HISTORY
         stills, states = (*stills, still)[-kept:], (*states, state)[-kept - 1 :]
         reward, over = game.step(choose(scores, protocol, noise)[1])

@@ -2,9 +2,10 @@
 
 import math
 import time
+import typing
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from protox_lib.runtime.files import load_arrays, save_arrays
 from protox_lib.runtime.progress import progress
 
 
-class Stateful(Protocol):
+class Stateful(typing.Protocol):
     """A module, an optimiser, or anything else with PyTorch's pair of state methods."""
 
     def state_dict(self) -> Any: ...

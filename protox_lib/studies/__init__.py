@@ -1,13 +1,5 @@
 """The jobs behind the shipped files. Only ``protox reproduce`` needs them."""
 
-from protox_lib.runtime.faces import public_face
+import lazy_loader
 
-__getattr__, __dir__, __all__ = public_face(
-    __name__,
-    {
-        "diagnosis": "mystery planted",
-        "flawed": "suspect",
-        "scoreboard": "scoreboard_rows",
-        "truth": "CONFIGS",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,8 +12,8 @@ from scipy.stats import fisher_exact
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import importance_map
 from protox_lib.games.regions import Region
+from protox_lib.questions.experiments import Answers
 from protox_lib.questions.findings import Finding
-from protox_lib.questions.interview import Answers
 from protox_lib.questions.maps import saliency
 from protox_lib.questions.moments import Moment
 from protox_lib.questions.targets import grid

@@ -11,14 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from protox_lib.agents.flawed import (
-    Blinkered,
-    ColourBlind,
-    Late,
-    Shortcut,
-    Superstitious,
-    WrongInACorner,
-)
+from protox_lib.agents.flawed import Shortcut
 from protox_lib.agents.policy import Policy
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.demos.replayer import default_view
@@ -29,12 +22,19 @@ from protox_lib.pipeline.experiment import Subject
 from protox_lib.pipeline.presets import Preset, get_preset
 from protox_lib.pipeline.shipped import EXPERT, named_agent, shipped_file
 from protox_lib.pipeline.stages import Stages
+from protox_lib.questions.experiments import question
 from protox_lib.questions.findings import Finding, by_reliance, diagnose
-from protox_lib.questions.interview import question
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.studies.accusations import by_importance, by_pictures, by_saliency
 from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.planted_flaws import (
+    Blinkered,
+    ColourBlind,
+    Late,
+    Superstitious,
+    WrongInACorner,
+)
 
 SIZES = get_preset("quick", {"record.steps": 8000, "extra.steps": 8000, "compact.epochs": 2})
 

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from protox_lib.agents.distil import DistilConfig, TeacherPolicy, distil
 from protox_lib.agents.pixel_expert import load_expert, save_expert
 from protox_lib.agents.protocols import protocol_for
-from protox_lib.agents.teacher import TeacherConfig, load_teacher, save_teacher, train_teacher
 from protox_lib.evaluation.results import Row, load_rows, save_rows
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.pipeline.emulated import returns_of
@@ -15,6 +13,8 @@ from protox_lib.pipeline.shipped import EXPERT, shipped_name
 from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.teachers.distil import DistilConfig, TeacherPolicy, distil
+from protox_lib.studies.teachers.ppo import TeacherConfig, load_teacher, save_teacher, train_teacher
 
 SEED = 0
 PLAY = PlayConfig(episodes=30, max_steps=27_000)

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from protox_lib.baselines.cloning import ClonedPolicy
 from protox_lib.baselines.controls import NearestNeighbour
-from protox_lib.baselines.resnet_bc import ClonedPolicy
 from protox_lib.evaluation.results import Row, with_main_rows
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.pipeline.answers import Answers, ask, measure
 from protox_lib.pipeline.experiment import Experiment
+from protox_lib.pipeline.predictions import Predictions, ask, measure
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import shipped_file, shipped_name
 from protox_lib.pipeline.stages import Stages
@@ -54,7 +54,7 @@ def with_vote(experiment: Experiment, **settings: Any) -> Experiment:
     return replace(experiment, preset=replace(experiment.preset, precedents=config))
 
 
-def shipped_answers(experiment: Experiment, name: str) -> Answers:
+def shipped_answers(experiment: Experiment, name: str) -> Predictions:
     """What a shipped model does on the test set. Nearest neighbour uses ProtoX's encoder."""
     game, (train, _, test) = experiment.subject.game, experiment.splits
     file = shipped_file(game, None, "protox" if name == "nearest-neighbour" else name)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from protox_lib.agents.outside import AgentOptions
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.demos.recording import Recording
 from protox_lib.demos.replayer import default_view
@@ -14,9 +13,10 @@ from protox_lib.evaluation.intervals import Estimate
 from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.methods import METHODS, named
+from protox_lib.importers.agents import AgentOptions
 from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.methods import METHODS, named
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import PUBLISHED, default_agent, find_agent, shipped_name
 from protox_lib.pipeline.stages import Stages
@@ -25,7 +25,10 @@ from protox_lib.runtime.devices import choose_device
 from protox_lib.studies.job import Job, Outcome
 
 GAMES = ("pong", "seaquest", "mario-1-1", "mario-8-3")
-TRAINED = [name for name, method in METHODS.items() if method.usual]
+TRAINED = [
+    *("protox-compact", "protox", "resnet-bc"),
+    *("resnet-bc-frozen", "protox-untrained", "nearest-neighbour"),
+]
 MODELS = [*TRAINED, "lookup", "majority"]
 KEPT = [name for name in named("explainer", "baseline") if name in MODELS]
 # The published Pong agent is there to compare protox-compact with PW-Net, beside the controls.

@@ -10,7 +10,7 @@ import torch
 
 from protox_lib.agents.policy import run_network
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import untrained_encoder
+from protox_lib.encoders.kinds import untrained_encoder
 from protox_lib.evaluation.intervals import Estimate, estimate
 from protox_lib.explain.embedding import neighbour_agreement
 from protox_lib.explain.explainer import PrototypePolicy

@@ -7,7 +7,7 @@ import numpy as np
 
 from protox_lib.questions.clips import Clip
 from protox_lib.questions.edits import Counterfactual
-from protox_lib.questions.interview import Answers
+from protox_lib.questions.experiments import Answers
 from protox_lib.questions.maps import Saliency
 from protox_lib.questions.moments import Moment
 from protox_lib.questions.reliance import Reliance

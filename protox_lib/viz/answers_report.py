@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from protox_lib.questions.clips import Clip
+from protox_lib.questions.experiments import Answers
 from protox_lib.questions.findings import diagnose, warnings_of
-from protox_lib.questions.interview import Answers
 from protox_lib.runtime.files import write_text, writing
 from protox_lib.viz.answers import clips_html, draw, film_of, reliance_html, trailed
 from protox_lib.viz.html import render

@@ -3,7 +3,7 @@
 import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations, as_picture
-from protox_lib.demos.readers import Inspection
+from protox_lib.importers.recordings import Inspection
 from protox_lib.viz.html import Html, render
 from protox_lib.viz.images import data_uris
 

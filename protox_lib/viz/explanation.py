@@ -2,7 +2,6 @@
 
 from protox_lib.explain.evidence import Explanation
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.games.pong import spelt_out
 from protox_lib.viz.html import MOST_ACTIONS, Html, render
 from protox_lib.viz.pictures import prototype_with_trails, with_trails
 from protox_lib.viz.sheets import Sheet
@@ -15,7 +14,7 @@ def explanation_html(explainer: PrototypePolicy, explanation: Explanation) -> Ht
 
 
 def _sheet(explainer: PrototypePolicy, explanation: Explanation) -> Sheet:
-    names, actions = spelt_out(explainer.name, explainer.action_names), explainer.prototype_actions
+    names, actions = explainer.action_kind.spelt_out, explainer.prototype_actions
     if explanation.by_vote:
         title = f"{names[explanation.action]} gets {explanation.logit:.0%} of the vote."
         parts = {
@@ -78,7 +77,7 @@ def _vote_html(explainer: PrototypePolicy, explanation: Explanation) -> Html:
         "vote",
         explanation=explanation,
         chosen=int(explanation.logits.argmax()),
-        names=spelt_out(explainer.name, explainer.action_names),
+        names=explainer.action_kind.spelt_out,
         picture=with_trails(explanation.picture, explanation.state, explainer.view),
         cards=cards,
     )

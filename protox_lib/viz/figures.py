@@ -8,9 +8,8 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.evaluation.results import Row
+from protox_lib.evaluation.results import CONTROLS, Row
 from protox_lib.explain.embedding import TsneMap
-from protox_lib.methods import named
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import GREY, INK, action_colour, action_shape
@@ -99,7 +98,7 @@ def metric_bars(rows: Iterable[Row], metric: str) -> go.Figure:
         x=[row.value for row in found],
         y=[plain(label) for label in table],
         orientation="h",
-        marker_color=[GREY if row.method in named("control") else INK for row in found],
+        marker_color=[GREY if row.method in CONTROLS else INK for row in found],
         error_x=error_bars(found, color="#111", thickness=1.5, width=4),
         text=[format_value(row.value, metric) for row in found],
         insidetextanchor="start",

@@ -7,7 +7,6 @@ import numpy as np
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.evaluation.agreement import flip_points
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.games.pong import spelt_out
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.html import MOST_ACTIONS, Html, action_styles, render
 from protox_lib.viz.images import data_uris
@@ -44,7 +43,7 @@ def episode_player(
     names = explainer.action_names
     flips = set(flip_points(clip).tolist())
     data = {
-        "actions": action_styles(spelt_out(explainer.name, names) if explainer.by_vote else names),
+        "actions": action_styles(explainer.action_kind.spelt_out if explainer.by_vote else names),
         "bars": bars.tolist(),
         "noun": explainer.noun.capitalize(),
         "by_vote": explainer.by_vote,

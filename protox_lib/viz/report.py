@@ -8,11 +8,9 @@ import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.evaluation import verdict
-from protox_lib.evaluation.results import Row
+from protox_lib.evaluation.results import CONTROLS, TITLES, Row
 from protox_lib.explain.embedding import tsne_map
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.games.pong import moves_of
-from protox_lib.methods import named
 from protox_lib.runtime.files import write_text
 from protox_lib.viz.confusions import confusion_table
 from protox_lib.viz.contact_sheet import contact_sheet
@@ -21,7 +19,7 @@ from protox_lib.viz.gallery import gallery_of
 from protox_lib.viz.html import MOST_ACTIONS, Html, render
 from protox_lib.viz.importance import importance_explorer
 from protox_lib.viz.player import episode_player
-from protox_lib.viz.tables import by_method, method_names, results_table
+from protox_lib.viz.tables import by_method, results_table
 from protox_lib.viz.tsne import tsne_explorer
 
 COUNTED = 20_000  # test steps that the explainer is run on
@@ -72,7 +70,7 @@ def write_report(
         explainer=explainer,
         method=method,
         variant=variant,
-        title=method_names().get(method, method),
+        title=TITLES.get(method, method),
         subject=rows[0] if rows else None,
         steps={"all": len(test), "counted": len(counted), "pictured": len(pictured)},
         episodes=len(np.unique(test.episode_ids)),
@@ -84,7 +82,7 @@ def write_report(
         mismatches=found.mismatches(),
         unseen=by_method(rows, shown[:1]),
         moves=bool(suffix),
-        controls=named("control"),
+        controls=CONTROLS,
         table=results_table(rows, shown),
         buttons_table=results_table(rows, AGREEMENT) if suffix else None,
         gallery=gallery_of(explainer, counted, decided, PICTURED, megabytes=1.5),
@@ -144,7 +142,7 @@ def mapped_actions(predicted: np.ndarray, moves: np.ndarray | None) -> list[int]
 def _maps(explainer: PrototypePolicy, demos: Demonstrations, logits: np.ndarray) -> list[Html]:
     """For the choices that matter, maps for the state of median evidence."""
     predicted, maps = logits.argmax(axis=1), []
-    for action in mapped_actions(predicted, moves_of(demos.name, demos.action_names)):
+    for action in mapped_actions(predicted, demos.action_kind.move_of):
         steps = np.flatnonzero(predicted == action)
         step = steps[np.argsort(logits[steps, action], kind="stable")[len(steps) // 2]]
         state, picture = demos.states[step], demos.picture(step)

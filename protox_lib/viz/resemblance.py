@@ -7,8 +7,7 @@ from statistics import mean
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from protox_lib.evaluation.results import Row, without_repeats
-from protox_lib.methods import named
+from protox_lib.evaluation.results import CONTROLS, Row, without_repeats
 from protox_lib.viz.charts import plain, styled
 from protox_lib.viz.colours import INK
 from protox_lib.viz.scoreboard import GAME_NAMES, title_of
@@ -34,7 +33,7 @@ def fidelity_against_resemblance(rows: Iterable[Row]) -> go.Figure:
     )
     methods = {title_of(row): row.method for row in pictured}
     for number, (title, method) in enumerate(methods.items()):
-        control = method in named("control")
+        control = method in CONTROLS
         symbol = SYMBOLS[number % len(SYMBOLS)] + "-open" * control
         for place, game in enumerate(games):
             x, y = (found[title, game, metric] for metric in ("resemblance", "unseen_fidelity"))

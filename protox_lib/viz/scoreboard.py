@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
-from protox_lib.evaluation.results import Row, select, without_repeats
+from protox_lib.evaluation.results import TITLES, Row, select, without_repeats
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import GREY, INK
 from protox_lib.viz.html import Html, render
-from protox_lib.viz.tables import format_value, method_names, metric_name
+from protox_lib.viz.tables import format_value, metric_name
 
 GAME_NAMES = {
     "pong": "Pong",
@@ -37,7 +37,7 @@ class Cell:
 def title_of(row: Row) -> str:
     """The row's method, with its variant."""
     variant = f" ({row.variant})" if row.variant else ""
-    return method_names().get(row.method, row.method) + variant
+    return TITLES.get(row.method, row.method) + variant
 
 
 def by_seed(rows: list[Row]) -> list[Row]:
@@ -57,7 +57,7 @@ def games_table(
 
     ``published`` holds other people's figures, by method and game.
     """
-    rows, order = select(without_repeats(rows), metric=metric), [*method_names()]
+    rows, order = select(without_repeats(rows), metric=metric), [*TITLES]
     grouped: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in sorted(rows, key=lambda r: order.index(r.method) if r.method in order else 0):
         grouped[title_of(row)][row.game].append(row)
@@ -118,7 +118,7 @@ def count_curves(rows: Iterable[Row], metric: str) -> go.Figure:
             x=[counts[method, row.variant] for row in found],
             y=[row.value for row in found],
             error_y=error_bars(found),
-            name=method_names()[method],
+            name=TITLES[method],
             line={"color": colour, "dash": dash},
         )
     return styled(

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from protox_lib.evaluation.agreement import HANDFUL
-from protox_lib.evaluation.results import Row, without_repeats
-from protox_lib.methods import METHODS, named
+from protox_lib.evaluation.results import TITLES, Row, without_repeats
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.html import Html, percent, render
 
-OTHER_NAMES = {"viper": "VIPER", "gaifo": "GAIfO"}  # only the book's studies fit these
 SHARES = (
     *("fidelity", "unseen_fidelity", "sensitivity", "seen_share", "probe_accuracy"),
     *("balanced_fidelity", "active_fidelity", "resemblance", "lead"),
@@ -18,21 +16,6 @@ SHARES = (
     *("reliance", "screen_reliance", "agreement", "memory", "wavering", "cut_share"),
     *("warned", "disagreement", "warning_auc", "contrary_share"),
 )
-
-
-def method_names() -> dict[str, str]:
-    """The title of each method in the results: explainers first, and controls last."""
-
-    def titles(*roles: str) -> dict[str, str]:
-        return {(METHODS[name].row or [name])[0]: METHODS[name].title for name in named(*roles)}
-
-    return (
-        titles("explainer")
-        | titles("baseline")
-        | OTHER_NAMES
-        | titles("control")
-        | {"expert": "Expert", "random": "Random play"}
-    )
 
 
 def is_share(metric: str) -> bool:
@@ -58,7 +41,7 @@ def by_method(rows: Iterable[Row], metrics: Sequence[str]) -> dict[str, dict[str
 
     A label names whatever else the rows differ in, such as the game, so none hides another.
     """
-    names = method_names()
+    names = TITLES
     order = {method: place for place, method in enumerate(names)}
     wanted = without_repeats(row for row in rows if row.metric in metrics)
     wanted.sort(key=lambda row: order.get(row.method, 0))

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping
 
 import plotly.graph_objects as go
 
-from protox_lib.evaluation.results import Row
+from protox_lib.evaluation.results import TITLES, Row
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.charts import error_bars, plain, styled
 from protox_lib.viz.colours import INK, SHAPES
-from protox_lib.viz.tables import method_names
 
 SERIES_COLOURS = (INK, "#B5651D", "#4F7F7F", "#444444")
 
@@ -59,7 +58,7 @@ def share_dots(
         figure.add_hrect(band - 0.5, band + 0.5, fillcolor="#888", opacity=0.08, line_width=0)
     if chance is not None:
         figure.add_vline(chance, line={"dash": "dash", "color": "#777", "width": 1})
-    names = [f"{plain(game)}<br>{plain(method_names().get(m, m))}" for game, m in bands]
+    names = [f"{plain(game)}<br>{plain(TITLES.get(m, m))}" for game, m in bands]
     return styled(
         figure,
         150 + len(bands) * max(40, 12 * len(series)),

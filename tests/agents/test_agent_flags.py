@@ -7,8 +7,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from protox_lib.agents.outside import AgentOptions
 from protox_lib.commands.agent_options import with_agent_options
+from protox_lib.importers.agents import AgentOptions
 from protox_lib.runtime.errors import ProtoxError
 
 

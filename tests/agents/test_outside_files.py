@@ -13,11 +13,17 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from protox_lib.agents.outside import AgentOptions, agent_fingerprint, load_agent, loading, weights
-from protox_lib.agents.outside.screen import WRAPPERS
 from protox_lib.agents.play import play_together
 from protox_lib.demos.recording import Protocol
 from protox_lib.games.catalogue import make_game
+from protox_lib.importers.agents import (
+    AgentOptions,
+    agent_fingerprint,
+    load_agent,
+    loading,
+    weights,
+)
+from protox_lib.importers.agents.screen import WRAPPERS
 from protox_lib.runtime.errors import ProtoxError
 
 NO_FIRE = AgentOptions(fire_reset=False)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import torch
 
-from protox_lib.agents.outside import (
+from protox_lib.evaluation.random_play import compare_with_random
+from protox_lib.importers.agents import (
     AgentOptions,
     agent_fingerprint,
-    compare_with_random,
     load_agent,
 )
-from protox_lib.agents.outside.choices import as_scores
+from protox_lib.importers.agents.choices import as_scores
 from protox_lib.runtime.errors import ProtoxError
 
 SCREENS = np.zeros((2, 1, 210, 160, 3), np.uint8)

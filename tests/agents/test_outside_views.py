@@ -9,10 +9,10 @@ from gymnasium import wrappers
 from stable_baselines3.common.atari_wrappers import AtariWrapper, MaxAndSkipEnv
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
-from protox_lib.agents.outside import AgentOptions
-from protox_lib.agents.outside.fire_reset import FireReset
-from protox_lib.agents.outside.screen import WRAPPERS
 from protox_lib.games.catalogue import make_game
+from protox_lib.importers.agents import AgentOptions
+from protox_lib.importers.agents.fire_reset import FireReset
+from protox_lib.importers.agents.screen import WRAPPERS
 from protox_lib.runtime.errors import ProtoxError
 
 gym.register_envs(ale_py)

@@ -15,11 +15,11 @@ import pytest
 import torch
 from torch import nn
 
-from protox_lib.agents.outside import load_agent
 from protox_lib.agents.play import play_together
-from protox_lib.agents.published import PUBLISHED, PublishedFile, fetch, published_agent
 from protox_lib.demos.recording import Protocol
 from protox_lib.games.catalogue import make_game
+from protox_lib.importers.agents import load_agent
+from protox_lib.importers.agents.published import PUBLISHED, PublishedFile, fetch, published_agent
 from protox_lib.runtime.errors import ProtoxError
 
 needs_weights = pytest.mark.skipif(

@@ -8,8 +8,8 @@ from stable_baselines3 import A2C
 from stable_baselines3.common.atari_wrappers import MaxAndSkipEnv
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from protox_lib.agents.record_env import record_env
 from protox_lib.demos.view import StateView
+from protox_lib.pipeline.record_env import record_env
 from protox_lib.runtime.errors import ProtoxError
 
 gym.register_envs(ale_py)

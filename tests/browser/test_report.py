@@ -8,7 +8,7 @@ from toy import toy_demos
 
 from protox_lib.demos.splits import split
 from protox_lib.demos.view import StateView
-from protox_lib.encoders.base import untrained_encoder
+from protox_lib.encoders.kinds import untrained_encoder
 from protox_lib.evaluation.results import Row
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.protox.training import fit_protox

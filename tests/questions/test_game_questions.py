@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import typer.main
-from release.surface import flags
 
 import protox_lib as px
 from benchmarks import questions as benchmark
@@ -67,7 +66,9 @@ def test_a_wrong_region_is_refused_before_anything_is_written(region, message, t
 
 
 def test_question_takes_every_flag_that_run_takes():
-    assert flags()["run"].keys() <= flags()["question"].keys()
+    commands = typer.main.get_command(app).commands
+    run, asks = ({flag for p in commands[n].params for flag in p.opts} for n in ("run", "question"))
+    assert run <= asks
 
 
 @pytest.fixture(scope="module")

@@ -15,12 +15,12 @@ from questions.test_game_questions import protox
 import protox_lib as px
 from protox_lib import viz
 from protox_lib.agents import AgentOptions, play_together
-from protox_lib.agents.outside import load_agent
-from protox_lib.agents.record_env import record_env
 from protox_lib.demos import Protocol, StateView
 from protox_lib.evaluation import select
 from protox_lib.explain import contrast, importance_map
 from protox_lib.games import make_game
+from protox_lib.importers.agents import load_agent
+from protox_lib.pipeline.record_env import record_env
 from protox_lib.questions import watch
 
 gym.register_envs(ale_py)

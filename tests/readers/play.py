@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from protox_lib.demos.readers import ReadOptions, read_demos
+from protox_lib.importers.recordings import ReadOptions, read_demos
 
 SMALL = ReadOptions(size=16)
 

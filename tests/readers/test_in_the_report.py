@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from protox_lib.demos.readers import ReadOptions, read_demos
-from protox_lib.demos.readers.safety import MAX_ACTIONS
-from protox_lib.encoders.base import untrained_encoder
+from protox_lib.encoders.kinds import untrained_encoder
 from protox_lib.explain.explainer import PrototypePolicy
+from protox_lib.importers.recordings import ReadOptions, read_demos
+from protox_lib.importers.recordings.safety import MAX_ACTIONS
 from protox_lib.protox.model import PrototypeHead, ProtoX
 from protox_lib.viz.contact_sheet import contact_sheet
 from protox_lib.viz.report import write_report

@@ -16,7 +16,7 @@ from readers.play import make_play
 from typer.testing import CliRunner
 
 from protox_lib.commands.reading import inspect_command, with_read_options
-from protox_lib.demos.readers import ReadOptions, read_demos
+from protox_lib.importers.recordings import ReadOptions, read_demos
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.contact_sheet import contact_sheet
 

@@ -22,8 +22,8 @@ from PIL import Image
 from readers.play import SMALL, Play, assert_reads_as, make_play, warnings_of
 
 import protox_lib as px
-from protox_lib.demos.readers import read_demos
-from protox_lib.demos.readers.containers import pickles
+from protox_lib.importers.recordings import read_demos
+from protox_lib.importers.recordings.containers import pickles
 from protox_lib.runtime.errors import ProtoxError
 
 PLAY = make_play()

@@ -15,7 +15,7 @@ from PIL import Image
 from readers.play import SMALL, assert_reads_as, make_play
 
 from protox_lib.demos import frames
-from protox_lib.demos.readers import read_demos, rows, spool
+from protox_lib.importers.recordings import read_demos, rows, spool
 from protox_lib.runtime.errors import ProtoxError
 
 PLAY = make_play()

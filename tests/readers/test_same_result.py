@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from readers.play import assert_reads_as, make_play
 
-from protox_lib.demos.readers import ReadOptions, rows
+from protox_lib.importers.recordings import ReadOptions, rows
 
 
 def pick(random, choices):

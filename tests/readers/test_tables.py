@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from readers.play import SMALL, assert_reads_as, make_play, warnings_of
 
-from protox_lib.demos.readers import read_demos
+from protox_lib.importers.recordings import read_demos
 from protox_lib.runtime.errors import ProtoxError
 
 PLAY = make_play()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from readers.play import SMALL, Play, assert_reads_as
 
-from protox_lib.demos.readers import read_demos
+from protox_lib.importers.recordings import read_demos
 from protox_lib.runtime.errors import ProtoxError
 
 

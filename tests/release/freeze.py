@@ -22,13 +22,13 @@ from torch import nn
 
 import protox_lib as px
 from protox_lib.agents.pixel_expert import PixelExpert, save_expert
-from protox_lib.agents.teacher import save_teacher
 from protox_lib.baselines.gaifo.networks import Actor, Trunk, save_gaifo
 from protox_lib.baselines.viper.tree import TreePolicy, feature_table
 from protox_lib.demos.view import StateView
 from protox_lib.encoders.conv import ConvEncoder
 from protox_lib.probing.methods import save_encoder
 from protox_lib.runtime.files import save_arrays
+from protox_lib.studies.teachers.ppo import save_teacher
 
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent))

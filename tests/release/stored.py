@@ -7,12 +7,12 @@ import torch
 
 import protox_lib as px
 from protox_lib.agents.pixel_expert import load_expert
-from protox_lib.agents.teacher import load_teacher
+from protox_lib.baselines.cloning import load_resnet_bc
 from protox_lib.baselines.gaifo.networks import load_gaifo
-from protox_lib.baselines.resnet_bc import load_resnet_bc
 from protox_lib.baselines.viper.tree import TreePolicy
 from protox_lib.probing.methods import load_encoder
 from protox_lib.runtime.files import load_arrays
+from protox_lib.studies.teachers.ppo import load_teacher
 
 SETTINGS = """record.steps=600 record.max_episode_steps=100 record.lanes=2 pretrain.width=1
 pretrain.epochs=1 protox.prototypes_per_action=2 protox.epochs=12 protox.last_layer_epochs=2

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from protox_lib.runtime.settings import added
-
 
 @dataclass(frozen=True)
 class GaifoConfig:
@@ -38,8 +36,8 @@ class GaifoConfig:
     discriminator_epochs: int = 1
     discriminator_learning_rate: float = 1e-4
     validation_steps: int = 6000
-    encoder: str = added("resnet")
-    keep_best: bool = added(True)
+    encoder: str = "resnet"
+    keep_best: bool = True
 
     @property
     def steps_per_round(self) -> int:

@@ -10,7 +10,8 @@ from torch import nn
 
 from protox_lib.agents.policy import NetworkPolicy
 from protox_lib.demos.view import StateView
-from protox_lib.encoders.base import Encoder, build_encoder, encoder_info
+from protox_lib.encoders.base import Encoder
+from protox_lib.encoders.kinds import build_encoder, encoder_info
 from protox_lib.runtime.files import load_arrays, save_arrays
 from protox_lib.runtime.weights import load_weights, weights_of
 

@@ -17,7 +17,8 @@ from protox_lib.baselines.gaifo.config import GaifoConfig
 from protox_lib.baselines.gaifo.networks import Actor, Discriminator, Trunk
 from protox_lib.baselines.gaifo.playground import Playground
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.encoders.base import Encoder, untrained_encoder
+from protox_lib.encoders.base import Encoder
+from protox_lib.encoders.kinds import untrained_encoder
 from protox_lib.games.base import Game
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import CPU

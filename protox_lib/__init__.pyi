@@ -1,0 +1,29 @@
+from . import (
+    agents as agents,
+    baselines as baselines,
+    demos as demos,
+    encoders as encoders,
+    evaluation as evaluation,
+    exercises as exercises,
+    explain as explain,
+    games as games,
+    importers as importers,
+    pipeline as pipeline,
+    probing as probing,
+    protox as protox,
+    questions as questions,
+    runtime as runtime,
+    studies as studies,
+    viz as viz,
+)
+from .api import (
+    explain_agent as explain_agent,
+    explain_demos as explain_demos,
+    load_demos as load_demos,
+    load_explainer as load_explainer,
+    load_results as load_results,
+    question_agent as question_agent,
+)
+from .demos.demonstrations import Demonstrations as Demonstrations
+from .runtime.errors import ProtoxError as ProtoxError
+from .viz.shown import Explainer as Explainer

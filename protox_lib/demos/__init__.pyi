@@ -1,0 +1,8 @@
+from .recording import Protocol as Protocol, Recording as Recording
+from .replayer import (
+    default_view as default_view,
+    replay as replay,
+    split_recording as split_recording,
+)
+from .splits import split as split
+from .view import StateView as StateView

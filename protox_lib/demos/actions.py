@@ -1,0 +1,77 @@
+"""The kinds of action: a choice from a list, or some numbers.
+
+A policy's *outputs* are a score for each choice, or the numbers themselves. Code that trains,
+votes, plays or scores asks the kind what outputs mean, and never which kind it has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from protox_lib.games.base import Game
+from protox_lib.games.catalogue import game_class
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One action from a list. An action is its number there.
+
+    Attributes:
+        names: One name for each action.
+        moves: What each action does in the game, if several do the same. Otherwise empty.
+    """
+
+    names: tuple[str, ...]
+    moves: tuple[str, ...] = ()
+
+    @classmethod
+    def in_game(cls, game: str, names: tuple[str, ...]) -> "Choice":
+        """The choice among ``names``, with the game's moves if those are its own actions."""
+        moves = game_class(game).moves
+        return cls(names, tuple(moves.values()) if names == tuple(moves) else ())
+
+    @property
+    def move_names(self) -> tuple[str, ...]:
+        """The different things that actions do."""
+        return tuple(dict.fromkeys(self.moves or self.names))
+
+    @property
+    def move_of(self) -> np.ndarray:
+        """Each action's place in ``move_names``, (actions,)."""
+        return np.array([self.move_names.index(move) for move in self.moves or self.names])
+
+    @property
+    def spelt_out(self) -> tuple[str, ...]:
+        """The names for a newcomer, such as "up (RIGHT)"."""
+        return tuple(map("{} ({})".format, self.moves, self.names)) or self.names
+
+    def chosen(self, outputs: np.ndarray) -> np.ndarray:
+        """The actions, (...), for outputs (..., actions)."""
+        return outputs.argmax(axis=-1)
+
+    def as_outputs(self, actions: np.ndarray) -> np.ndarray:
+        """The outputs that leave no doubt about some actions. A weighted mean of them is a vote."""
+        return np.eye(len(self.names))[actions]
+
+    def loss(self, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """Each example's cross-entropy, (batch,). A target is an action, or their probabilities."""
+        return functional.cross_entropy(outputs, targets, reduction="none")
+
+    def agreement(self, predicted: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Whether each prediction is the action, (steps,)."""
+        return predicted == actions
+
+    def sampled(self, outputs: np.ndarray, noise: np.random.Generator) -> np.ndarray:
+        """One state's outputs, changed so that ``chosen`` draws from their softmax."""
+        return outputs + noise.gumbel(size=len(outputs))
+
+    def random(self, noise: np.random.Generator) -> int:
+        """Any action, with equal chances."""
+        return int(noise.integers(len(self.names)))
+
+
+def actions_of(game: Game) -> Choice:
+    """The kind of action that a game takes."""
+    return Choice.in_game(game.name, game.action_names)

@@ -1,0 +1,121 @@
+"""From what the user names to a policy that is known to fit the game."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from torch import nn
+
+from protox_lib.agents.policy import NetworkPolicy, Policy, View
+from protox_lib.games.base import Game
+from protox_lib.games.catalogue import make_game
+from protox_lib.importers.agents.fire_reset import FireReset, has_fire
+from protox_lib.importers.agents.functions import Function, FunctionPolicy
+from protox_lib.importers.agents.layers import Input
+from protox_lib.importers.agents.memory import Recurrent, Remembering
+from protox_lib.importers.agents.options import AgentOptions
+from protox_lib.importers.agents.screen import WRAPPERS_THAT_FIRE, RamView
+from protox_lib.importers.agents.stable_baselines import is_stable_baselines, read_zip
+from protox_lib.importers.agents.state_dicts import read_state_dict
+from protox_lib.importers.agents.weights import ACCEPTED, check_size, read_weights
+from protox_lib.runtime.errors import ProtoxError
+
+USUAL = AgentOptions()
+
+
+def load_agent(spec: str | Path, game: str, options: AgentOptions = USUAL) -> Policy:
+    """Load an agent, and try it on the game's first frame.
+
+    Args:
+        spec: A Stable-Baselines3 zip, a CleanRL Atari state dict, a published Mario file, or
+            ``module:function``. A function gets one observation, by default the uint8 RGB screen
+            (height, width, 3), and returns an action's number or a score for each action.
+        game: The name of the game that it plays.
+        options: How its preprocessing differs from its tool's usual wrappers.
+    """
+    source, opened = _locate(spec), make_game(game)
+    policy: Policy
+    if isinstance(source, Function):
+        source.refresh()
+        actions = len(opened.action_names)
+        function = FunctionPolicy(source, _view(options), actions, bool(options.scale))
+        policy = Remembering(function.begin, function.view) if options.memory else function
+    else:
+        network, options = _read_file(source, opened, options)
+        policy = _network_policy(network.eval(), options)
+    _check_fit(policy, opened, source)
+    if options.fire_reset and not has_fire(opened):
+        raise ProtoxError(f"{game} has no FIRE action to press. Leave out --agent-fire-reset.")
+    fires = options.or_else(fire_reset=options.wrappers in WRAPPERS_THAT_FIRE).fire_reset
+    return FireReset(policy) if fires and has_fire(opened) else policy
+
+
+def agent_fingerprint(spec: str | Path, options: AgentOptions = USUAL) -> str:
+    """A hash of the options and of the agent's file, or of the module that holds its function."""
+    source = _locate(spec)
+    if isinstance(source, Function):
+        content = f"{source.digest()}:{source.name}"
+    else:
+        with source.open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+    settings = asdict(options) | {"trust_pickle": None}  # trust does not change how it plays
+    return hashlib.sha256(json.dumps([content, settings], default=int).encode()).hexdigest()[:16]
+
+
+def _locate(spec: str | Path) -> Path | Function:
+    path = Path(spec).expanduser()
+    if path.suffix == ".py":
+        raise ProtoxError(f"{spec} names no function. Add one after a colon, as in {spec}:act.")
+    for file in (path, Path(f"{path}.zip")):  # model.save("name") writes name.zip
+        if file.is_file():
+            try:
+                file.open("rb").close()
+            except OSError as error:
+                raise ProtoxError(
+                    f"Could not read {file}: {error.strerror}. Mend its permissions."
+                ) from error
+            return file
+    if function := Function.parse(str(spec)):
+        return function
+    raise ProtoxError(f"{spec} {'is a folder' if path.is_dir() else 'does not exist'}. {ACCEPTED}")
+
+
+def _view(options: AgentOptions) -> View:
+    return RamView() if options.wrappers == "ram" else options.screen_view()
+
+
+def _network_policy(network: nn.Module, options: AgentOptions) -> Policy:
+    scale, view = bool(options.scale), _view(options)
+    if isinstance(network, Recurrent):
+        return Remembering(partial(network.begin, scale=scale), view)
+    return NetworkPolicy(nn.Sequential(Input(scale=scale), network).eval(), view)
+
+
+def _read_file(path: Path, game: Game, options: AgentOptions) -> tuple[nn.Module, AgentOptions]:
+    try:
+        if is_stable_baselines(path):
+            return read_zip(path, game, options)
+        check_size(path, path.stat().st_size)
+        return read_state_dict(read_weights(path.read_bytes(), path), options)
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        why = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ProtoxError(f"{path} has an unknown layout: {why}. {ACCEPTED}") from error
+
+
+def _check_fit(policy: Policy, game: Game, source: Path | Function) -> None:
+    state = (policy.inner if isinstance(policy, Remembering) else policy.view).observe(game, None)
+    try:
+        actions = policy.scores(policy.view.observe(game, None)[None]).shape[1]
+    except (RuntimeError, ValueError) as error:
+        raise ProtoxError(
+            f"The network in {source} does not accept an input of shape {state.shape} ({error}). "
+            "Say what it was trained on with --agent-size, --agent-stack and --agent-colour."
+        ) from error
+    if actions != len(game.action_names):
+        raise ProtoxError(
+            f"{source} chooses among {actions} actions, but {game.name} has "
+            f"{len(game.action_names)}: {', '.join(game.action_names)}. Name the game that it was "
+            "trained on. If it had another set of actions, pass its environment to record_env."
+        )

@@ -1,0 +1,12 @@
+"""Read demonstrations that other programs wrote.
+
+``containers`` opens a file into plain Python values. ``nesting`` turns any nesting of those into
+named arrays, in which ``arrays`` finds the ``Steps``; ``log`` finds them in a table beside
+pictures. The other modules then treat all steps alike.
+"""
+
+from protox_lib.importers.recordings.inspection import Inspection
+from protox_lib.importers.recordings.options import ReadOptions
+from protox_lib.importers.recordings.read import read_demos
+
+__all__ = ["Inspection", "ReadOptions", "read_demos"]

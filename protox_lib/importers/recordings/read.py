@@ -1,0 +1,164 @@
+"""The way in: open, find the steps, convert and inspect."""
+
+import lzma
+import os
+import pickle
+import zipfile
+import zlib
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from protox_lib.demos.demonstrations import Demonstrations, times_in_episode
+from protox_lib.importers.recordings import shift
+from protox_lib.importers.recordings.actions import number_actions
+from protox_lib.importers.recordings.arrays import from_parts
+from protox_lib.importers.recordings.containers import DATA_SUFFIXES, Opener, arrow, minari
+from protox_lib.importers.recordings.containers.video import VIDEO_SUFFIXES, is_video
+from protox_lib.importers.recordings.convert import convert
+from protox_lib.importers.recordings.gallery import files_under
+from protox_lib.importers.recordings.inspection import Inspection, inspect
+from protox_lib.importers.recordings.log import from_tables
+from protox_lib.importers.recordings.names import listing
+from protox_lib.importers.recordings.nesting import parts
+from protox_lib.importers.recordings.options import ReadOptions
+from protox_lib.importers.recordings.pixels import Pixels
+from protox_lib.importers.recordings.safety import inside, untrusted
+from protox_lib.importers.recordings.steps import Notes, Steps
+from protox_lib.importers.recordings.table import TABLE_SUFFIXES, NoHeader, read_table
+from protox_lib.importers.recordings.values import flatten
+from protox_lib.runtime.errors import ProtoxError
+
+# What the libraries raise on a file that is not what it claims to be.
+DAMAGE = (
+    *(OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError, SyntaxError),
+    *(OverflowError, TokenError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    pickle.UnpicklingError,
+)
+TOOLS = {  # a field that shows who wrote the file
+    "indices": "imitation npz",
+    "expert_observations": "ProtoX authors' npz",
+    "terminated_0": "d3rlpy",
+}
+
+
+def read_demos(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
+) -> tuple[Demonstrations, Inspection]:
+    """Read a file, a folder, a Minari dataset id or a mapping of arrays, without changing it."""
+    notes = Notes()
+    if isinstance(source, Mapping):
+        steps = _from_value("arrays", source, Path.cwd(), options, notes)
+        return _build(steps, "demonstrations", options, notes)
+    path = _locate(os.fspath(source))
+    try:
+        with closing(Opener(options.trust_pickle)) as opener:
+            steps = _from_path(path, opener, options, notes)
+            return _build(steps, path.name if path.is_dir() else path.stem, options, notes)
+    except PermissionError as error:
+        raise ProtoxError(
+            f"{error.filename or path} may not be read. Mend its permissions."
+        ) from error
+    except MemoryError as error:
+        raise ProtoxError(
+            f"{path} does not fit in memory. Save a file for each episode."
+        ) from error
+    except DAMAGE as error:
+        raise ProtoxError(
+            f"{path} is truncated or damaged ({error}). Copy or save it again."
+        ) from error
+
+
+def _locate(name: str) -> Path:
+    path = Path(os.path.abspath(os.path.expanduser(name)))
+    if name and os.path.exists(path):
+        return path
+    if stored := minari.locate(name):
+        return stored
+    raise ProtoxError(f"{name!r} does not exist. Give the path of a file or folder.")
+
+
+def _from_path(path: Path, opener: Opener, options: ReadOptions, notes: Notes) -> Steps:
+    folder = path if path.is_dir() else path.parent
+    if data := minari.data_folder(path):
+        episodes, space = minari.read(data, opener)
+        steps = from_parts("Minari", episodes, data, options, notes)
+        if not space or options.action_key:
+            return steps
+        names = tuple(map(str, space))
+        return replace(steps, actions=steps.actions - space.start, action_names=names)
+    if (path / "state.json").exists() and (path / "dataset_info.json").exists():
+        return from_parts("imitation", list(arrow.trajectories(path)), path, options, notes)
+    tables = []
+    refusal = ProtoxError(
+        f"{path} has no table of actions. Add a CSV file with the columns 'frame' and 'action'."
+    )
+    for file in _tables(path):
+        try:
+            inside(folder, file)
+            tables.append(read_table(file, options, notes))
+        except NoHeader as error:
+            refusal = error if file.suffix != ".txt" or file == path else refusal
+    if tables:
+        return from_tables(folder, tables, options, notes)
+    if path.is_dir() and files_under(path, DATA_SUFFIXES):
+        format, value = "a folder of files", opener.folder(path)
+    elif path.is_dir() or path.suffix.lower() in TABLE_SUFFIXES or is_video(path):
+        raise refusal
+    else:
+        format, value = opener.file(path)
+    try:
+        steps = _from_value(format, value, folder, options, notes)
+    except ProtoxError as error:
+        if not opener.locked or "--trust-pickle" in str(error) or "Could not" not in str(error):
+            raise
+        raise untrusted(listing(opener.locked, 3)) from error
+    if opener.locked and path.is_dir():
+        notes.warn(f"Pickles were left unopened: {listing(opener.locked, 3)} (see --trust-pickle).")
+    return steps
+
+
+def _tables(path: Path) -> list[Path]:
+    """The files that may be the table that goes with ``path``."""
+    if path.is_dir():
+        return files_under(path, TABLE_SUFFIXES)
+    if path.suffix.lower() in VIDEO_SUFFIXES and is_video(path):
+        near = [x for x in sorted(path.parent.iterdir()) if x.suffix.lower() in TABLE_SUFFIXES]
+        return [x for x in near if x.stem == path.stem] or near
+    return [path] * (path.suffix.lower() in TABLE_SUFFIXES)
+
+
+def _from_value(format: str, value: Any, folder: Path, options: ReadOptions, notes: Notes) -> Steps:
+    fields = flatten(value, {})
+    if not isinstance(fields, dict):
+        raise ProtoxError(
+            "Could not find both frames and actions: this is a single array or list. If they are "
+            "in separate files, give the folder that holds them."
+        )
+    format = next((TOOLS[name] for name in TOOLS if name in fields and format != "arrays"), format)
+    steps = from_parts(format, list(parts(fields, options, notes)), folder, options, notes)
+    paths = format == "npz" and steps.observations.fetch
+    return replace(steps, format="Stable-Baselines 2") if paths else steps
+
+
+def _build(
+    steps: Steps, name: str, options: ReadOptions, notes: Notes
+) -> tuple[Demonstrations, Inspection]:
+    steps = shift.align(steps, options.action_shift, notes)
+    names = options.action_names or steps.action_names
+    actions, names = number_actions(steps.actions, names, steps.controls, notes)
+    pixels = Pixels.find(steps.observations, options, notes)
+    frames, stacks, pictures = convert(steps, pixels, options, notes)
+    episode_ids = np.cumsum(steps.starts) - 1
+    times, view = times_in_episode(episode_ids), options.view
+    demos = Demonstrations(frames, stacks, actions, episode_ids, times, names, view, name, pictures)
+    if not options.action_shift:
+        shift.review(demos, notes)
+    layout = f"{pixels}, {steps.observations.dtype.name}"
+    return demos, inspect(demos, steps.format, layout, notes)

@@ -1,0 +1,125 @@
+"""Text tables, as people and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+import chardet
+
+from protox_lib.importers.recordings.names import action_keys, listing, plain
+from protox_lib.importers.recordings.options import ReadOptions
+from protox_lib.importers.recordings.safety import check_bytes, check_steps
+from protox_lib.importers.recordings.steps import Notes
+from protox_lib.runtime.errors import ProtoxError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
+# A table has few words to go by. With more code pages, French would often be taken for Czech.
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+ENCODINGS = (*UNICODE, "cp1252", "cp1251", "koi8-r", "cp866")
+DELIMITERS = ",;\t| "
+TITLE_LINES = 50  # the header must be among the first lines
+FAILED_FORMULAS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
+# "none" is not here, as it may be an action's name.
+EMPTY = ("", "null", "nan", "na", "n/a", "<na>", "\\n", *FAILED_FORMULAS)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of trimmed text, in which a missing value is "". ``lines`` numbers the rows."""
+
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+
+
+class NoHeader(ProtoxError):
+    """The file is not a table of actions."""
+
+
+def filled(cells: list[str]) -> list[str]:
+    """Each blank takes the value above it, as under a spreadsheet's merged cell."""
+    last = next(filter(None, cells), "")
+    return [last := cell or last for cell in cells]
+
+
+def read_table(path: Path, options: ReadOptions, notes: Notes) -> Table:
+    """The rows below the header. Blank rows, comments and repeats of the header are skipped."""
+    check_bytes(path.stat().st_size, str(path))
+    data = path.read_bytes()
+    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+    if not (encoding := options.encoding or guess["encoding"]):
+        raise NoHeader(f"{path} is not text. Save the table as CSV, or give its --encoding.")
+    try:
+        text = io.StringIO(data.decode(encoding).rstrip("\x1a").lstrip("\ufeff"), newline=None)
+    except (UnicodeError, LookupError) as error:
+        raise NoHeader(f"{path} is not {encoding} text. Name another with --encoding.") from error
+    top = [line[:100_000] for line in itertools.islice(text, TITLE_LINES)]
+    header, line, delimiter = _header(path, top, options.action_key)
+    check_steps(data.count(b"\n") - TITLE_LINES, str(path))
+    if not options.encoding and encoding.lower() not in UNICODE:
+        notes.warn(f"{path.name} was guessed to be {encoding}. If names look odd, see --encoding.")
+    names = [name or f"column {at + 1}" for at, name in enumerate(header)]
+    # A repeated name stays visible, so that choosing it is ambiguous rather than arbitrary.
+    names = [name + "'" * names[:at].count(name) for at, name in enumerate(names)]
+    ragged = plain(names[-1]) == "gazepositions"  # Atari-HEAD: any number of gaze points
+    text.seek(0)
+    reader = csv.reader(
+        itertools.islice(text, line, None), delimiter=delimiter, skipinitialspace=True
+    )
+    table, above = Table(path, {name: [] for name in names}, []), line
+    try:
+        for row in reader:
+            start, line = line + 1, above + reader.line_num
+            cells = [cell.strip() for cell in (row[: len(names)] if ragged else row)]
+            if not any(cells) or cells == header or cells[0].startswith("# "):
+                continue
+            cells = _rejoined(cells) if len(cells) > len(names) else cells
+            if any(cells[len(names) :]):
+                raise csv.Error(f"it has {len(cells)} cells, and the header has {len(names)}")
+            if row[-1].endswith("\n") and row[-1].count("\n") > 1:  # it ran to the end of the file
+                raise csv.Error(f"the quote on line {start} is never closed")
+            for name, cell in zip(names, cells + [""] * len(names), strict=False):
+                table.columns[name].append("" if cell.casefold() in EMPTY else cell)
+            table.lines.append(start)
+    except csv.Error as error:
+        raise ProtoxError(
+            f"Line {line} of {path} cannot be read: {error}. Put double quotes round any cell "
+            f"that contains {delimiter!r}, and close every quote."
+        ) from error
+    if not table.lines:
+        raise ProtoxError(f"{path} is empty below its header. Add a row for each frame.")
+    return table
+
+
+def _header(path: Path, lines: list[str], given: str | None) -> tuple[list[str], int, str]:
+    """The line near the top that names the actions, its number, and what separates its names."""
+    found: list[tuple[list[str], int, str]] = []
+    for mark in DELIMITERS:
+        if mark == " " and found:
+            break
+        rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
+        rows = [[name.strip() for name in row] for row in rows]
+        found += [(row, at + 1, mark) for at, row in enumerate(rows) if action_keys(row, given)]
+        if mark == " ":  # so that a sentence about actions is not taken for a header
+            widths = [len(row) for row in rows if row]
+            found = [x for x in found if widths.count(len(x[0])) > max(1, len(widths) / 2)]
+    if not found:
+        top = listing(filter(None, (line.strip()[:80] for line in lines)), 2)
+        raise NoHeader(
+            f"{path} has no column called {given or 'action'!r}. It begins with {top}. Name the "
+            "column or columns with --action-key, or add a header line such as 'frame,action'."
+        )
+    # A title may be the word "Actions", but the header names more columns.
+    return max(found, key=lambda header: sum(map(bool, header[0])))
+
+
+def _rejoined(cells: list[str]) -> list[str]:
+    """A list printed without quotes, as ``[0, 1]``, is one cell."""
+    joined: list[str] = []
+    depth = 0
+    for cell in cells:
+        joined.append(f"{joined.pop()}, {cell}" if depth > 0 else cell)
+        depth = sum(map(joined[-1].count, "[({")) - sum(map(joined[-1].count, "])}"))
+    return joined if depth <= 0 else cells

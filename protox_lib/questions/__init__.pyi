@@ -1,0 +1,11 @@
+from .clips import Clip as Clip
+from .config import QuestionConfig as QuestionConfig
+from .edits import (
+    Counterfactual as Counterfactual,
+    nearest_contrast as nearest_contrast,
+    smallest_edits as smallest_edits,
+)
+from .experiments import Answers as Answers, question as question
+from .findings import Finding as Finding, diagnose as diagnose
+from .maps import Saliency as Saliency, saliency as saliency, sarfa as sarfa
+from .moments import Moment as Moment, background_of as background_of, watch as watch

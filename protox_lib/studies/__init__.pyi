@@ -1,0 +1,4 @@
+from .diagnosis import mystery as mystery, planted as planted
+from .flawed import suspect as suspect
+from .scoreboard import scoreboard_rows as scoreboard_rows
+from .truth import CONFIGS as CONFIGS

@@ -1,0 +1,1 @@
+"""How our experts were made: PPO on the console's memory, then distillation into pixels."""
