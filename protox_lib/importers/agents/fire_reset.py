@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from protox_lib.agents.policy import Policy, View, remembers
-from protox_lib.games.atari import AtariGame
 from protox_lib.games.base import Game
 from protox_lib.importers.agents.choices import certain_scores
 
@@ -20,7 +19,7 @@ NOOP, FIRE, AGENTS_TURN = 0, 1, 3
 def has_fire(game: Game) -> bool:
     """Whether the wrappers would press FIRE in this game."""
     names = game.action_names
-    return isinstance(game, AtariGame) and len(names) >= AGENTS_TURN and names[FIRE] == "FIRE"
+    return len(names) >= AGENTS_TURN and names[FIRE] == "FIRE"
 
 
 @dataclass(frozen=True)

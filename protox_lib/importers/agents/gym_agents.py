@@ -29,10 +29,11 @@ def is_recurrent(agent: Any) -> bool:
     )
 
 
-def begin(agent: Any, space: gym.spaces.Discrete, *, memory: bool = False) -> Mind:
+def begin(agent: Any, space: Any, *, memory: bool = False, env: gym.Env | None = None) -> Mind:
     """One episode's function from an observation to scores, (actions,).
 
-    With ``memory``, ``agent()`` gives that episode's function.
+    With ``memory``, ``agent()`` gives that episode's function. An agent that needs action masks
+    reads them from ``env`` at each call, so ``env`` must then be at the step that is asked about.
     """
     check_agent(agent)
     if hasattr(agent, "predict"):

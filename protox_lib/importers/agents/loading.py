@@ -25,17 +25,17 @@ from protox_lib.runtime.errors import ProtoxError
 USUAL = AgentOptions()
 
 
-def load_agent(spec: str | Path, game: str, options: AgentOptions = USUAL) -> Policy:
+def load_agent(spec: str | Path, game: str | Game, options: AgentOptions = USUAL) -> Policy:
     """Load an agent, and try it on the game's first frame.
 
     Args:
         spec: A Stable-Baselines3 zip, a CleanRL Atari state dict, a published Mario file, or
             ``module:function``. A function gets one observation, by default the uint8 RGB screen
             (height, width, 3), and returns an action's number or a score for each action.
-        game: The name of the game that it plays.
+        game: The game that it plays: its name, or a ``Game`` that has been reset.
         options: How its preprocessing differs from its tool's usual wrappers.
     """
-    source, opened = _locate(spec), make_game(game)
+    source, opened = _locate(spec), make_game(game) if isinstance(game, str) else game
     policy: Policy
     if isinstance(source, Function):
         source.refresh()
@@ -47,7 +47,7 @@ def load_agent(spec: str | Path, game: str, options: AgentOptions = USUAL) -> Po
         policy = _network_policy(network.eval(), options)
     _check_fit(policy, opened, source)
     if options.fire_reset and not has_fire(opened):
-        raise ProtoxError(f"{game} has no FIRE action to press. Leave out --agent-fire-reset.")
+        raise ProtoxError(f"{opened.name} has no FIRE action. Leave out --agent-fire-reset.")
     fires = options.or_else(fire_reset=options.wrappers in WRAPPERS_THAT_FIRE).fire_reset
     return FireReset(policy) if fires and has_fire(opened) else policy
 
