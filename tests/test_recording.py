@@ -8,6 +8,7 @@ from protox_lib import ProtoxError
 from protox_lib.agents.play import play_together
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.agents.recorder import RecordConfig, record
+from protox_lib.demos import frames
 from protox_lib.demos.recording import Protocol, Recording
 from protox_lib.demos.replayer import cache_path, default_view, replay
 from protox_lib.games.catalogue import make_game
@@ -61,6 +62,15 @@ def test_a_damaged_cache_is_replayed_again(recording, empty_cache):
     path = cache_path(recording.episodes[0], VIEW)
     path.write_bytes(path.read_bytes()[:-9000] + bytes(9000))
     np.testing.assert_array_equal(replay(recording, VIEW).states[40], state)
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(recording, empty_cache, monkeypatch):
+    empty_cache.write_text("a file, in which not even root can make a folder")
+    monkeypatch.setattr(frames, "IN_MEMORY_BYTES", 0)
+    again = record_pong(replace(SMALL, steps=300))
+    assert actions_of(again) == actions_of(recording)[:2]
+    demos = replay(again, VIEW)
+    np.testing.assert_array_equal(VIEW.shrink(demos.picture(40)), demos.states[40, -1:])
 
 
 def test_another_emulator_is_named_when_frames_differ(recording, empty_cache):

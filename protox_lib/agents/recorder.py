@@ -13,10 +13,9 @@ import torch
 from protox_lib.agents.play import play_together
 from protox_lib.agents.policy import Policy
 from protox_lib.demos.recording import Episode, Protocol, Recording
-from protox_lib.demos.replayer import Watcher, cache_path, replay_episode
+from protox_lib.demos.replayer import Watcher, cache, cache_path, replay_episode
 from protox_lib.demos.view import StateView
 from protox_lib.games.base import Game
-from protox_lib.runtime.files import save_arrays
 from protox_lib.runtime.progress import progress
 
 SEEDS_APART = 1_000_000  # recordings with different seeds share no episode
@@ -57,7 +56,7 @@ def _play_wave(
     finally:
         torch.set_num_threads(threads)
     for episode, watcher in zip(episodes, watchers, strict=True):
-        save_arrays(cache_path(episode, view), "replay", watcher.arrays(), durable=False)
+        cache(cache_path(episode, view), watcher.arrays())
     return Recording(game, "", protocol, games[0].emulator, games[0].action_names, tuple(episodes))
 
 
@@ -125,7 +124,7 @@ def with_logits(recording: Recording, policy: Policy, view: StateView) -> Record
         for game in replay_episode(opened, episode, recording.emulator):
             watcher(game)
             states.append(state := policy.view.observe(game, state))
-        save_arrays(cache_path(episode, view), "replay", watcher.arrays(), durable=False)
+        cache(cache_path(episode, view), watcher.arrays())
         return replace(episode, logits=policy.scores(np.array(states)).astype(np.float32))
 
     episodes = (ask(each) if each.logits is None else each for each in recording.episodes)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.files import cache_folder
+from protox_lib.runtime.files import scratch_folder
 
 IN_MEMORY_BYTES = 400_000_000  # a larger store is mapped from a scratch file
 QUICK = (".png", cv2.IMWRITE_PNG_COMPRESSION, 1)
@@ -37,9 +37,8 @@ class FrameStore:
         if count * self._frame_bytes <= IN_MEMORY_BYTES:
             self._array = np.empty((count, *shape), np.uint8)
             return
-        cache_folder().mkdir(parents=True, exist_ok=True)
         # It has no name, so it disappears with the process however that ends.
-        self._file = tempfile.TemporaryFile(dir=cache_folder(), buffering=0)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(dir=scratch_folder(), buffering=0)  # noqa: SIM115
         self._file.truncate(count * self._frame_bytes)
         self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
         self._array = np.frombuffer(self._map, np.uint8).reshape(count, *shape)
@@ -56,7 +55,7 @@ class FrameStore:
                 left = left[self._file.write(left) :]
         except OSError as error:
             raise ProtoxError(
-                f"Could not store frames in {cache_folder()}: {error.strerror}. Free some space, "
+                f"Could not store frames in {scratch_folder()}: {error.strerror}. Free some space, "
                 "or set PROTOX_CACHE to a folder on a larger disk, then repeat the command."
             ) from error
 

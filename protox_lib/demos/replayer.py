@@ -1,6 +1,7 @@
 """Turn a recording back into demonstrations, one episode at a time and only when needed."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -67,12 +68,17 @@ def cache_path(episode: Episode, content: StateView | str) -> Path:
     return cache_folder() / "replays" / f"{key}.safetensors"
 
 
+def cache(path: Path, arrays: Arrays) -> None:
+    """Keep a replay if the cache will take it. A full or read-only one only costs time."""
+    with suppress(ProtoxError):
+        save_arrays(path, "replay", arrays, durable=False)
+
+
 def _cached(path: Path, make: Callable[[], Arrays]) -> Arrays:
     try:
         return load_arrays(path, "replay")[0]
     except ProtoxError:  # absent or damaged: nothing is lost, because it can be replayed
-        arrays = make()
-        save_arrays(path, "replay", arrays, durable=False)
+        cache(path, arrays := make())
         return arrays
 
 

@@ -6,6 +6,7 @@ header holds the kind of file, its format version, and a checksum of everything 
 
 import json
 import os
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
@@ -28,6 +29,16 @@ PARTIAL = ".partial"  # the ending of a file that is still being written
 def cache_folder() -> Path:
     """Where replayed frames and downloads go. ``PROTOX_CACHE`` moves it."""
     return Path(os.environ.get("PROTOX_CACHE") or platformdirs.user_cache_dir("protox"))
+
+
+def scratch_folder() -> Path:
+    """The cache if it can be written to, and otherwise the system's folder for temporary files."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+    except OSError:
+        return Path(tempfile.gettempdir())
+    return cache_folder()
 
 
 @contextmanager
