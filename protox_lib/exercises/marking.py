@@ -1,19 +1,23 @@
 """Mark a problem set. Otter-Grader runs and scores each notebook, and we gather the scores."""
 
-import contextlib
+import io
 import json
-import os
 import re
-import subprocess
-import sys
+import shutil
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
+import nbformat
 import psutil
 
+from protox_lib.exercises.sandbox import bubblewrap, run_python
+from protox_lib.runtime.errors import ProtoxError
+
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+OTTER = """import json, otter.api
+results = otter.api.grade_submission("submission.ipynb", "autograder.zip", quiet=True)
+print("\\n", json.dumps({name: results.get_score(name) for name in results.test_files}))"""
 
 
 def rubric(problem_set: Path) -> dict[str, int]:
@@ -22,56 +26,45 @@ def rubric(problem_set: Path) -> dict[str, int]:
     return {name: int(points) for name, points in re.findall(r"\| (\d[a-z]?) \| (\d+) \|", text)}
 
 
-def mark(submission: Path, tests: Path, seconds: float) -> dict[str, float | str]:
-    """A notebook's points by question, and their sum. If it has none, a note that says why.
-
-    Args:
-        tests: A folder of Otter's test files.
-        seconds: When to give up on the notebook.
-    """
-    import nbformat
-
-    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        try:
-            notebook = nbformat.read(submission, as_version=4)
-            notebook.metadata.kernelspec = KERNEL  # the student's own may not exist here
-            nbformat.write(notebook, folder / "submission.ipynb")
-        except Exception:  # nbformat has no one error for a damaged file
-            return {"note": "Not marked: the file cannot be read as a notebook."}
-        with zipfile.ZipFile(folder / "autograder.zip", "w") as archive:
-            for test in tests.glob("*.py"):
-                archive.write(test, f"tests/{test.name}")
-        with (folder / "errors.txt").open("wb") as errors:
-            if not _run_otter(folder, errors, seconds):
-                return {"note": f"Not marked: it was still running after {seconds:g} seconds."}
-        said = (folder / "errors.txt").read_text(errors="replace").strip().rpartition("\n")[2]
-        results = folder / "results.json"
-        listed = json.loads(results.read_bytes())["tests"] if results.exists() else []
-    points = {test["name"]: test["score"] for test in listed if "score" in test}
-    if not points:
-        return {"note": f"Not marked: Python stopped before the tests ended. {said}".strip()}
-    return points | {"code": sum(points.values())}
+def working_sandbox(private: Sequence[Path]) -> list[str]:
+    """A sandbox that hides these folders, and in which Python has been seen to work."""
+    if not (bwrap := shutil.which("bwrap")):
+        raise ProtoxError("bubblewrap is not installed.")
+    sandbox = bubblewrap(bwrap, private)
+    works, said = run_python("import ipykernel, numpy, otter", {}, sandbox, seconds=3600)
+    if not works:
+        raise ProtoxError(f"Python does not start in bubblewrap here ({said}).")
+    return sandbox
 
 
-def _run_otter(folder: Path, errors: BinaryIO, seconds: float) -> bool:
-    """Whether it ended in time. Without Docker, Otter has no time limit of its own."""
-    otter = psutil.Popen(
-        [sys.executable, "-m", "otter", "run", "submission.ipynb"],
-        cwd=folder,
-        env=os.environ | {"JUPYTER_PREFER_ENV_PATH": "1", "TMPDIR": str(folder)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=errors,
-    )
+def mark(
+    submission: Path, problem_set: Path, sandbox: Sequence[str], seconds: float
+) -> dict[str, float | str]:
+    """A notebook's points by question, and their sum. If it has none, a note that says why."""
+    if submission.is_symlink() or not submission.is_file():  # it could lead to another's work
+        return {"note": "Not marked: it is a link or a folder, not a file."}
     try:
-        otter.wait(seconds)
+        notebook = nbformat.read(submission, as_version=4)
+        notebook.metadata.kernelspec = KERNEL  # the student's own may not exist here
+        files = {"submission.ipynb": nbformat.writes(notebook).encode()}
+    except Exception:  # nbformat has no one error for a damaged file
+        return {"note": "Not marked: the file cannot be read as a notebook."}
+    tests = sorted((problem_set.parent / "hidden" / problem_set.stem).glob("*.py"))
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for test in tests:
+            archive.write(test, f"tests/{test.name}")
+    files["autograder.zip"] = packed.getvalue()
+    try:
+        ended, said = run_python(OTTER, files, sandbox, seconds)
     except psutil.TimeoutExpired:
-        return False
-    finally:
-        if otter.is_running():
-            for process in [otter, *otter.children(recursive=True)]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.kill()
-            otter.wait()
-    return True
+        return {"note": f"Not marked: it was still running after {seconds:g} seconds."}
+    if not ended:
+        return {"note": f"Not marked: Python stopped before the tests ended. {said}"}
+    most = rubric(problem_set)
+    try:  # the student's code could have written this line
+        points = {test.stem: json.loads(said)[test.stem] for test in tests}
+        if all(0 <= score <= most[question] for question, score in points.items()):
+            return points | {"code": sum(points.values())}
+    except (ValueError, LookupError, TypeError, RecursionError):
+        pass
+    return {"note": "Not marked: the notebook upset the tests, which gave no possible score."}

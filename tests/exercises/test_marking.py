@@ -1,7 +1,12 @@
-"""``protox mark`` turns a folder of notebooks into a table."""
+"""``protox mark`` turns a folder of notebooks into a table, and keeps their code in a sandbox."""
 
 import csv
+import json
+import os
+import shutil
+import socket
 import sys
+import uuid
 
 import nbformat
 import psutil
@@ -12,15 +17,21 @@ from typer.testing import CliRunner
 
 from protox_lib import ProtoxError
 from protox_lib.cli import app
-from protox_lib.exercises import marking, student_notebook
+from protox_lib.commands.marking import as_text
+from protox_lib.exercises import marking, sandbox, student_notebook
 
 WORKED = PROBLEM_SETS["1-cloning"]
-TESTS = PROJECT / "book/problems/hidden/1-cloning"
+SET = PROJECT / "book/problems/1-cloning.ipynb"
 
 
 def mark(*arguments):
     result = CliRunner().invoke(app, ["mark", *map(str, arguments)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
+    return result.output
+
+
+def rows(path):
+    return [",".join(row) for row in csv.reader(path.read_text().splitlines())]
 
 
 def answered(*edits):
@@ -35,65 +46,155 @@ def answered(*edits):
     return notebook
 
 
-def test_a_folder_becomes_one_table(tmp_path):
+def prying(*files):
+    """A cell that stops Python if it can see the marker's variable or one of these files."""
+    return new_code_cell(f"""import os
+if "MARKERS_TOKEN" in os.environ or any(map(os.path.exists, {list(map(str, files))})):
+    os._exit(1)""")
+
+
+@pytest.fixture(autouse=True)
+def markers_token(monkeypatch):
+    monkeypatch.setenv("MARKERS_TOKEN", "made up for this test")
+
+
+@pytest.fixture(scope="module")
+def bwrap():
+    try:
+        return marking.working_sandbox([PROJECT])
+    except ProtoxError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+def test_a_folder_becomes_one_table_and_no_notebook_sees_the_markers_things(tmp_path, bwrap):
+    folder, out = tmp_path / "submissions", tmp_path / "marks.csv"
+    (tmp_path / "exam.txt").write_text("the marker's own file")
     right = answered()
     right.metadata.kernelspec.name = "only-on-the-students-laptop"
     next(cell for cell in right.cells if "# Your experiment" in cell.source).source = "exit()"
+    right.cells.append(prying(tmp_path / "exam.txt", folder / "=1+1.ipynb", out, SET))
     # One cell does not parse, and DAgger forgets the old states.
     partly = answered(
         ("def play(", "def play"),
         ("np.concatenate([states, visit(policies[-1])])", "visit(policies[-1])"),
     )
-    notebooks = {"right": right, "in a folder/partly": partly, "blank": student_notebook(WORKED)}
-    for name, notebook in (notebooks | {".ipynb_checkpoints/right": right}).items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        nbformat.write(notebook, tmp_path / f"{name}.ipynb")
-    (tmp_path / "broken.ipynb").write_text(nbformat.writes(right)[:500])
+    notebooks = {"right": right, "in a folder/partly": partly, ".ipynb_checkpoints/right": right}
+    for name, notebook in notebooks.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, folder / f"{name}.ipynb")
+    (folder / "=1+1.ipynb").write_text(nbformat.writes(right)[:500])
+    (folder / "link.ipynb").symlink_to("right.ipynb")
 
-    mark(1, tmp_path, "--out", tmp_path / "marks.csv")
-    header, *rows = csv.reader((tmp_path / "marks.csv").read_text().splitlines())
-    assert ",".join(header) == "submission,1a,1b,1c,2a,2b,2c,2d,3a,3b,4,code,note"
-    assert [",".join(row) for row in rows] == [
-        "blank.ipynb,,,,0,0,0,0,,,,0,",
-        "broken.ipynb,,,,,,,,,,,,Not marked: the file cannot be read as a notebook.",
+    mark(1, folder, "--out", out, "--trust")  # a sandbox that works is used all the same
+    assert rows(out) == [
+        "submission,1a,1b,1c,2a,2b,2c,2d,3a,3b,4,code,note",
+        "'=1+1.ipynb,,,,,,,,,,,,Not marked: the file cannot be read as a notebook.",
         "in a folder/partly.ipynb,,,,10,10,0,4,,,,24,",
+        "link.ipynb,,,,,,,,,,,,Not marked: it is a link or a folder, not a file.",
         "right.ipynb,,,,10,10,8,12,,,,40,",
     ]
 
 
-def test_a_notebook_that_stops_python_gets_a_note(tmp_path):
+def test_without_a_sandbox_only_trust_marks_and_no_variable_is_passed_on(tmp_path, monkeypatch):
+    notebook, out = student_notebook(WORKED), tmp_path / "marks.csv"
+    notebook.cells.append(prying())
+    nbformat.write(notebook, tmp_path / "blank.ipynb")
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    with pytest.raises(ProtoxError, match="bubblewrap is not installed.*--trust"):
+        mark(1, tmp_path, "--out", out)
+    (tmp_path / "bin/bwrap").write_text("#!/bin/sh\necho no namespaces >&2; exit 1")
+    (tmp_path / "bin/bwrap").chmod(0o755)
+    with pytest.raises(ProtoxError, match="no namespaces.*--trust"):
+        mark(1, tmp_path, "--out", out)
+    assert not out.exists()
+    assert "no sandbox" in mark(1, tmp_path, "--out", out, "--trust")
+    assert rows(out)[1:] == ["blank.ipynb,,,,0,0,0,0,,,,0,"]
+
+
+def test_sandboxed_code_reaches_no_server_and_changes_no_file_of_ours(tmp_path, monkeypatch, bwrap):
+    packages = tmp_path / "site-packages"
+    packages.mkdir()
+    for name in "module.py", "protox_lib/solution.py", "submissions/other.ipynb", "../bin/activate":
+        (packages / name).parent.mkdir(exist_ok=True)
+        (packages / name).write_text("ours")
+    (tmp_path / "link").symlink_to(packages)
+    monkeypatch.setattr(sandbox, "PACKAGES", [str(packages), str(tmp_path / "link")])
+    monkeypatch.setattr(sandbox, "PREFIXES", [*sandbox.PREFIXES, str(tmp_path)])
+    command = sandbox.bubblewrap(shutil.which("bwrap"), [packages / "submissions"])
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        code = f"""import json, pathlib, socket
+top = pathlib.Path({str(tmp_path)!r})
+def works(call, argument):
+    try:
+        return call(argument) or True
+    except OSError:
+        return False
+print(json.dumps([
+    sorted(path.name for name in ("site-packages", "link") for path in (top / name).rglob("*.*")),
+    works(socket.socket().connect, {server.getsockname()}),
+    works((top / "site-packages/module.py").write_text, "theirs"),
+    works(pathlib.Path.read_text, top / "bin/activate") == "ours",
+    works((top / "new").write_text, "theirs"),
+    works(pathlib.Path("scratch").write_text, ""),
+]))"""
+        ended, said = sandbox.run_python(code, {}, command, 300)
+    assert ended and json.loads(said) == [["module.py"] * 2, False, False, False, False, True]
+
+
+@pytest.mark.parametrize("sandboxed", [True, False])
+def test_every_process_is_killed_when_the_time_is_up(monkeypatch, request, sandboxed):
+    """The time runs out when the second process has started, however slow the machine is."""
+    wait, name, started = psutil.Popen.wait, uuid.uuid4().hex, []
+    command = request.getfixturevalue("bwrap") if sandboxed else []
+    code = f"""import subprocess, sys
+sleep = [sys.executable, "-c", "import time; time.sleep(600)", {name!r}]
+subprocess.run(sleep, start_new_session=True)"""
+
+    def until_started(process, seconds=None):
+        while seconds and not started:
+            with pytest.raises(psutil.TimeoutExpired):
+                wait(process, 0.05)
+            started.extend(p for p in process.children(recursive=True) if name in p.cmdline())
+        return wait(process, seconds and 0.01)
+
+    monkeypatch.setattr(psutil.Popen, "wait", until_started)
+    monkeypatch.setattr(marking, "OTTER", code)
+    assert "still running after 7 seconds" in marking.mark(SET, SET, command, 7)["note"]
+    _, left = psutil.wait_procs(started, timeout=3)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
+
+
+def test_a_notebook_that_stops_python_gets_a_note(tmp_path, bwrap):
     path = tmp_path / "crash.ipynb"
     nbformat.write(new_notebook(cells=[new_code_cell("import os; os._exit(1)")]), path)
-    note = marking.mark(path, TESTS, 300)["note"]
+    note = marking.mark(path, SET, bwrap, 300)["note"]
     assert "Python stopped" in note and "Kernel died" in note
 
 
-def test_an_endless_notebook_is_stopped_with_its_kernel(tmp_path, monkeypatch):
-    """The time runs out when the notebook has started, however slow the machine is."""
-    path, started, wait = tmp_path / "endless.ipynb", tmp_path / "pid", psutil.Popen.wait
-    source = f"""import os, pathlib, time
-pathlib.Path({str(started)!r}).write_text(str(os.getpid()))
-time.sleep(600)"""
-    nbformat.write(new_notebook(cells=[new_code_cell(source)]), path)
-    kernels = []
+@pytest.mark.parametrize("score", ['"=1+1"', "11", "-1", "NaN", "[", '1, "2a": null'])
+def test_a_score_that_the_tests_cannot_give_is_not_entered(monkeypatch, score):
+    said = f'{{"2b": 0, "2c": 0, "2d": 0, "2a": {score}}}'
+    monkeypatch.setattr(marking, "run_python", lambda *arguments: (True, said))
+    assert list(marking.mark(SET, SET, [], 1)) == ["note"]
 
-    def until_started(otter, seconds=None):
-        while seconds and not kernels:
-            with pytest.raises(psutil.TimeoutExpired):
-                wait(otter, 0.2)
-            if started.exists() and (pid := started.read_text()):
-                kernels.append(psutil.Process(int(pid)))
-                kernels[0].suspend()  # so that it cannot end by itself when Otter does
-        return wait(otter, seconds and 0.01)
 
-    monkeypatch.setattr(psutil.Popen, "wait", until_started)
-    assert "still running after 7 seconds" in marking.mark(path, TESTS, 7)["note"]
-    _, left = psutil.wait_procs(kernels, timeout=3)
-    assert all(kernel.status() == psutil.STATUS_ZOMBIE for kernel in left)
+@pytest.mark.parametrize(
+    ("text", "safe"),
+    [
+        *((start + "1", f"'{start}1") for start in ("=", "+", "-", "@", " =", '"=')),
+        ("a;=1,+2", "a;'=1,'+2"),
+        ("\t=1\r=2\x1b[2J", "?=1?=2?[2J"),
+        ("Zoë Smith-Jones/set=1.ipynb", "Zoë Smith-Jones/set=1.ipynb"),
+    ],
+)
+def test_a_students_text_stays_text(text, safe):
+    assert as_text(text) == safe
 
 
 def test_a_wrong_request_is_refused_and_typed_marks_are_kept(tmp_path, monkeypatch):
     out = tmp_path / "marks.csv"
+    monkeypatch.setattr(marking, "working_sandbox", lambda private: [])  # no code runs here
     with pytest.raises(ProtoxError, match="not a folder with notebooks"):
         mark(1, tmp_path / "absent", "--out", out)
     (tmp_path / "list.ipynb").write_text("[]")

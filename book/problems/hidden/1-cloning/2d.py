@@ -7,17 +7,17 @@ name = "2d"
 
 def run(dagger, rounds):
     """Policies are numbered from 1, and policy n visits the states 10 n and 10 n + 1."""
-    lessons = []
+    datasets = []
 
     def fit(states, actions):
-        lessons.append(sorted(zip(states[:, 0], actions, strict=True)))
-        return len(lessons)
+        datasets.append(sorted(zip(states[:, 0], actions, strict=True)))
+        return len(datasets)
 
     def visit(policy):
         return np.array([[10 * policy, 0], [10 * policy + 1, 0]])
 
     shown = np.array([[1, 0], [2, 0], [2, 0]])
-    return dagger(shown, lambda states: states[:, 0] % 7, fit, visit, rounds), lessons
+    return dagger(shown, lambda states: states[:, 0] % 7, fit, visit, rounds), datasets
 
 
 @test_case(points=4, hidden=True)
