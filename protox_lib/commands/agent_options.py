@@ -58,7 +58,10 @@ def _agent_options(
     ] = None,
     trust_pickle: Annotated[
         bool,
-        _flag("Run a custom network stored in a zip, which can be any code.", "--trust-pickle"),
+        _flag(
+            "Open a zip's custom network or statistics: they can be any code.",
+            "--trust-pickle",
+        ),
     ] = False,
     agent_memory: Annotated[
         bool,

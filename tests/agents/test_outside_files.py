@@ -114,12 +114,24 @@ def test_zip_scores_as_stable_baselines_does_without_its_pickles(tmp_path, algor
     assert_same_scores(policy, model, states, states.transpose(0, 2, 3, 1))
 
 
-def test_zip_says_its_own_size_colour_and_stack(tmp_path, pong):
+def test_zip_says_its_own_size_and_stack(tmp_path, pong):
     model = save_model(tmp_path / "a.zip", space=pixels(48, 64, 12))
-    policy = load_agent(tmp_path / "a.zip", "pong", NO_FIRE)
+    policy = load_agent(tmp_path / "a.zip", pong, AgentOptions(colour=True, fire_reset=False))
     assert policy.view.observe(pong, None).shape == (4, 48, 64, 3)
     states = noise(3, 4, 48, 64, 3)
     assert_same_scores(policy, model, states, np.concatenate(states.swapaxes(0, 1), axis=-1))
+
+
+@pytest.mark.parametrize("channels", [3, 6, 12])
+def test_zip_whose_channels_may_be_grey_or_rgb_asks_which(tmp_path, channels):
+    model = save_model(tmp_path / "a.zip", space=pixels(40, 40, channels))
+    with pytest.raises(ProtoxError, match="--agent-no-colour.*--agent-colour"):
+        load_agent(tmp_path / "a.zip", "pong")
+    states = noise(3, channels, 40, 40)
+    for said in ({"colour": False}, {"stack": channels}):
+        policy = load_agent(tmp_path / "a.zip", "pong", AgentOptions(fire_reset=False, **said))
+        assert (policy.view.colour, policy.view.stack) == (False, channels)
+        assert_same_scores(policy, model, states, states)
 
 
 def test_zip_trained_on_floats(tmp_path):
@@ -164,7 +176,9 @@ def test_custom_extractor_runs_only_when_trusted(tmp_path, algorithm):
     [
         (pixels(128), gym.spaces.Discrete(4), "4 actions, but pong has 6"),
         (pixels(128), gym.spaces.Box(-1, 1, (2,)), "continuous actions"),
-        (gym.spaces.Box(-1, 1, (4,)), SIX, r"shape \(4,\).*record_env"),
+        (pixels(128), gym.spaces.MultiBinary(6), "buttons.*explain_agent"),
+        (gym.spaces.Box(-1, 1, (128,)), SIX, "values from -1 to 1"),
+        (gym.spaces.Box(-1, 1, (4,)), SIX, r"shape \(4,\).*explain_agent"),
     ],
 )
 def test_zip_for_another_task_is_refused(tmp_path, space, actions, message):

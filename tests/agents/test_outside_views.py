@@ -92,11 +92,11 @@ def test_options_change_the_view():
     options = AgentOptions(
         wrappers="sb3", crop=(34, 16, 0, 0), size=(40, 80), colour=True, stack=2, max_pool=False
     )
-    state = options.screen_view().observe(game, None)
+    state = options.view().observe(game, None)
     small = cv2.resize(game.frame()[34:194], (80, 40), interpolation=cv2.INTER_AREA)
     np.testing.assert_array_equal(state, [np.zeros_like(small), small])
     with pytest.raises(ProtoxError, match="leaves nothing"):
-        AgentOptions(crop=(200, 10, 0, 0)).screen_view().observe(game, None)
+        AgentOptions(crop=(200, 10, 0, 0)).view().observe(game, None)
 
 
 @pytest.mark.parametrize(

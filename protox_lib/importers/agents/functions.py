@@ -1,33 +1,37 @@
-"""Agents that are Python functions, named as ``module:function``."""
+"""Agents that are Python code, named as ``module:function``."""
 
-import hashlib
+import functools
 import importlib
-import importlib.util
 import re
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+import uuid
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from protox_lib.agents.policy import View
-from protox_lib.importers.agents.choices import as_scores
-from protox_lib.importers.agents.memory import Mind
-from protox_lib.runtime.errors import ProtoxError, describe
-
-_imported: dict[str, str] = {}  # the digest of each module when it was last imported
+from protox_lib.importers.agents.gym_agents import begin
+from protox_lib.importers.agents.imports import Imports
+from protox_lib.importers.agents.memory import Scorer
+from protox_lib.runtime.errors import USER_ERRORS, ProtoxError, describe
 
 
 @dataclass(frozen=True)
 class Function:
-    """Where a function is. It pickles as that address, so another process imports it afresh."""
+    """Where a function is. It pickles as that address, so another process imports it afresh.
+
+    Attributes:
+        by_path: The module must be the file of its name in ``folder``, not an installed one.
+        token: Tells a process whether it has imported this very agent, or one before an edit.
+    """
 
     folder: Path
     module: str
     name: str
+    by_path: bool
+    token: uuid.UUID = field(default_factory=uuid.uuid4)
 
     @classmethod
     def parse(cls, spec: str) -> "Function | None":
@@ -36,97 +40,77 @@ class Function:
         if not re.fullmatch(r"[\w.]+", name):
             return None
         if module.endswith(".py"):
-            return cls(Path(module).expanduser().resolve().parent, Path(module).stem, name)
-        return cls(Path.cwd(), module, name) if re.fullmatch(r"\w[\w.-]*", module) else None
+            file = Path(module).expanduser().resolve()
+            return cls(file.parent, file.stem, name, True) if file.is_file() else None
+        return cls(Path.cwd(), module, name, False) if re.fullmatch(r"\w[\w.-]*", module) else None
 
     def __str__(self) -> str:
         return f"{self.module}:{self.name}"
 
-    def _extend_path(self) -> None:
-        if str(self.folder) not in sys.path:
-            sys.path.insert(0, str(self.folder))
+    def __reduce__(self) -> tuple:
+        return Function, astuple(self)
 
-    def digest(self) -> str:
-        """A hash of the module's source file."""
-        self._extend_path()
-        importlib.invalidate_caches()
-        try:
-            found = importlib.util.find_spec(self.module)
-        except (ImportError, ValueError):
-            found = None
-        if found is None or not Path(found.origin or "").is_file():
+    @functools.cached_property
+    def imported(self) -> tuple[Any, Imports, Path]:
+        """The function or model, the modules among which it runs, and its own module's file."""
+        return _import(self)
+
+
+@functools.lru_cache(maxsize=2)  # a worker is sent the same agent for each wave of episodes
+def _import(function: Function) -> tuple[Any, Imports, Path]:
+    imports = Imports(function.folder, function.module)
+    importlib.invalidate_caches()
+    try:
+        with imports.active():
+            agent: Any = importlib.import_module(function.module)
+            file = Path(getattr(agent, "__file__", None) or function.module)
+            for name in function.name.split("."):  # a method is object.method
+                agent = getattr(agent, name, None)
+    except USER_ERRORS as error:
+        absent = error.name if isinstance(error, ModuleNotFoundError) else None
+        if absent and f"{function.module}.".startswith(f"{absent}."):
             raise ProtoxError(
-                f"There is no module {self.module!r} in {self.folder} or among the installed "
-                "packages. Work in the folder that holds it, or give path/to/file.py:function."
-            )
-        return hashlib.sha256(Path(found.origin or "").read_bytes()).hexdigest()
-
-    def refresh(self) -> None:
-        """Forget the module if it has been edited since its import, as happens in a notebook."""
-        digest = self.digest()
-        if _imported.get(self.module, digest) != digest:
-            sys.modules.pop(self.module, None)
-        _imported[self.module] = digest
-
-    def load(self) -> Callable[[np.ndarray], Any]:
-        """Import the function."""
-        self._extend_path()
-        try:
-            module = importlib.import_module(self.module)
-        except Exception as error:
-            raise ProtoxError(
-                f"Importing {self.module} failed with {describe(error)}. Mend the module, or "
-                "install what it needs."
+                f"There is no module {function.module!r} in {function.folder} or among the "
+                "installed packages. Work in its folder, or give path/to/file.py:function."
             ) from error
-        function: Any = module
-        for name in self.name.split("."):  # a method is object.method
-            function = getattr(function, name, None)
-        if not callable(function):
-            raise ProtoxError(
-                f"{module.__file__} has no function {self.name!r}. After the colon, name a "
-                "function that takes an observation and returns an action."
-            )
-        return function
+        raise ProtoxError(
+            f"Importing {function.module} failed with {describe(error)}. Mend the module, or "
+            'install what it needs. A script\'s own work goes under if __name__ == "__main__".'
+        ) from error
+    if function.by_path and file != function.folder / f"{function.module}.py":
+        raise ProtoxError(f"The name {function.module} is taken by {file}. Rename your file.")
+    if not (callable(agent) or hasattr(agent, "predict")):
+        raise ProtoxError(
+            f"{file} has no function {function.name!r}. After the colon, name a function that "
+            "takes an observation and returns an action."
+        )
+    # What can be called is called: the partial hides any predict method that it has besides.
+    return functools.partial(agent) if callable(agent) else agent, imports, file
 
 
 @dataclass(frozen=True)
 class FunctionPolicy:
-    """Calls a function on one state at a time. A stack of one frame loses its first axis."""
+    """Asks a function about one state at a time. A stack of one frame loses its first axis."""
 
     function: Function
     view: View
-    actions: int
+    space: spaces.Space
     scale: bool
+    memory: bool
 
     def scores(self, states: np.ndarray) -> np.ndarray:
         """Logits (batch, actions)."""
-        act = self.function.load()
-        return np.array([self._ask(act, state) for state in states])
+        return np.array(list(map(self.begin(), states)))
 
-    def begin(self) -> Mind:
-        """For a function with a memory: call it, to get one episode's function."""
-        start: Callable[..., Any] = self.function.load()
-        remedy = "With --agent-memory, it must take nothing and return one episode's function."
-        try:
-            act = start()
-        except Exception as error:
-            raise ProtoxError(f"{self.function} failed with {describe(error)}. {remedy}") from error
-        if not callable(act):
-            raise ProtoxError(f"{self.function} returned a {type(act).__name__}. {remedy}")
-        return partial(self._ask, act)
+    def begin(self) -> Scorer:
+        """One episode's function from a state of the view to scores."""
+        agent, imports, _ = self.function.imported
+        with imports.active():
+            ask = begin(agent, self.space, memory=self.memory)
 
-    def _ask(self, act: Callable[[np.ndarray], Any], state: np.ndarray) -> np.ndarray:
-        seen = state[0] if len(state) == 1 else state
-        seen = seen.astype(np.float32) / 255 if self.scale else seen.copy()
-        try:
-            answer = act(seen)
-        except Exception as error:
-            takes_nothing = isinstance(error, TypeError) and "takes 0 positional" in str(error)
-            raise ProtoxError(
-                f"{self.function} failed with {describe(error)}. It was given one "
-                f"{seen.dtype} array of shape {seen.shape}. If it expects something else, "
-                "choose that with --agent-wrappers."
-                + " If it returns each episode's function, pass --agent-memory."
-                * takes_nothing
-            ) from error
-        return as_scores(answer, self.actions)
+        def score(state: np.ndarray) -> np.ndarray:
+            seen = state[0] if len(state) == 1 else state
+            with imports.active():
+                return ask(seen.astype(np.float32) / 255 if self.scale else seen.copy())
+
+        return score

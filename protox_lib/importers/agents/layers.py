@@ -5,6 +5,8 @@ from torch import nn
 
 from protox_lib.importers.agents.weights import Weights
 
+Layers = list[nn.Module]
+
 
 class Input(nn.Module):
     """From a batch of a view's uint8 states to floats with their channels first."""
@@ -41,9 +43,9 @@ def filled(layer: nn.Module, weights: Weights, name: str) -> nn.Module:
     return layer
 
 
-def nature_cnn(weights: Weights, convolutions: str, dense: str) -> list[nn.Module]:
+def nature_cnn(weights: Weights, convolutions: str, dense: str) -> Layers:
     """DQN's three convolutions and dense layer, which nearly every Atari agent uses."""
-    layers: list[nn.Module] = []
+    layers: Layers = []
     for index, kernel, stride in ((0, 8, 4), (2, 4, 2), (4, 3, 1)):
         name = f"{convolutions}.{index}"
         if weights[f"{name}.weight"].shape[2:] != (kernel, kernel):

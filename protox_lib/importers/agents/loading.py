@@ -2,21 +2,26 @@
 
 import hashlib
 import json
+import os
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from gymnasium import spaces
 from torch import nn
 
-from protox_lib.agents.policy import NetworkPolicy, Policy, View
+from protox_lib.agents.policy import NetworkPolicy, Policy
 from protox_lib.games.base import Game
 from protox_lib.games.catalogue import make_game
 from protox_lib.importers.agents.fire_reset import FireReset, has_fire
 from protox_lib.importers.agents.functions import Function, FunctionPolicy
-from protox_lib.importers.agents.layers import Input
-from protox_lib.importers.agents.memory import Recurrent, Remembering
+from protox_lib.importers.agents.gym_agents import is_recurrent
+from protox_lib.importers.agents.layers import Input, Layers
+from protox_lib.importers.agents.memory import RecurrentPolicy, begin_lstm
+from protox_lib.importers.agents.normalisation import statistics_file
 from protox_lib.importers.agents.options import AgentOptions
-from protox_lib.importers.agents.screen import WRAPPERS_THAT_FIRE, RamView
+from protox_lib.importers.agents.screen import WRAPPERS_THAT_FIRE
+from protox_lib.importers.agents.sources import source_files
 from protox_lib.importers.agents.stable_baselines import is_stable_baselines, read_zip
 from protox_lib.importers.agents.state_dicts import read_state_dict
 from protox_lib.importers.agents.weights import ACCEPTED, check_size, read_weights
@@ -38,14 +43,16 @@ def load_agent(spec: str | Path, game: str | Game, options: AgentOptions = USUAL
     source, opened = _locate(spec), make_game(game) if isinstance(game, str) else game
     policy: Policy
     if isinstance(source, Function):
-        source.refresh()
-        actions = len(opened.action_names)
-        function = FunctionPolicy(source, _view(options), actions, bool(options.scale))
-        policy = Remembering(function.begin, function.view) if options.memory else function
+        policy = function = _function_policy(source, len(opened.action_names), options)
+        if options.memory or is_recurrent(source.imported[0]):
+            policy = RecurrentPolicy(function.begin, function.view)
     else:
-        network, options = _read_file(source, opened, options)
-        policy = _network_policy(network.eval(), options)
-    _check_fit(policy, opened, source)
+        layers, options = _read_file(source, opened, options)
+        network = nn.Sequential(Input(scale=bool(options.scale)), *layers).eval()
+        policy = NetworkPolicy(network, options.view())
+        if any(isinstance(layer, nn.LSTM) for layer in layers):
+            policy = RecurrentPolicy(partial(begin_lstm, network), options.view())
+    _check_fit(policy, opened, source, options)
     if options.fire_reset and not has_fire(opened):
         raise ProtoxError(f"{opened.name} has no FIRE action. Leave out --agent-fire-reset.")
     fires = options.or_else(fire_reset=options.wrappers in WRAPPERS_THAT_FIRE).fire_reset
@@ -53,15 +60,21 @@ def load_agent(spec: str | Path, game: str | Game, options: AgentOptions = USUAL
 
 
 def agent_fingerprint(spec: str | Path, options: AgentOptions = USUAL) -> str:
-    """A hash of the options and of the agent's file, or of the module that holds its function."""
+    """A hash of the options and of the agent's files: its code, weights and statistics."""
     source = _locate(spec)
     if isinstance(source, Function):
-        content = f"{source.digest()}:{source.name}"
+        files = source_files(_function_policy(source, 1, options))
+        content = [source.name, *sorted(f"{file.name} {_digest(file)}" for file in files)]
     else:
-        with source.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
+        statistics = statistics_file(source) if options.trust_pickle else None
+        content = [_digest(file) for file in (source, statistics) if file]
     settings = asdict(options) | {"trust_pickle": None}  # trust does not change how it plays
-    return hashlib.sha256(json.dumps([content, settings], default=int).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([*content, settings], default=int).encode()).hexdigest()[:16]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _locate(spec: str | Path) -> Path | Function:
@@ -70,30 +83,20 @@ def _locate(spec: str | Path) -> Path | Function:
         raise ProtoxError(f"{spec} names no function. Add one after a colon, as in {spec}:act.")
     for file in (path, Path(f"{path}.zip")):  # model.save("name") writes name.zip
         if file.is_file():
-            try:
-                file.open("rb").close()
-            except OSError as error:
-                raise ProtoxError(
-                    f"Could not read {file}: {error.strerror}. Mend its permissions."
-                ) from error
+            if not os.access(file, os.R_OK):
+                raise ProtoxError(f"Could not read {file}. Mend its permissions.")
             return file
     if function := Function.parse(str(spec)):
         return function
     raise ProtoxError(f"{spec} {'is a folder' if path.is_dir() else 'does not exist'}. {ACCEPTED}")
 
 
-def _view(options: AgentOptions) -> View:
-    return RamView() if options.wrappers == "ram" else options.screen_view()
+def _function_policy(function: Function, actions: int, options: AgentOptions) -> FunctionPolicy:
+    space: spaces.Space = spaces.Discrete(actions)
+    return FunctionPolicy(function, options.view(), space, bool(options.scale), options.memory)
 
 
-def _network_policy(network: nn.Module, options: AgentOptions) -> Policy:
-    scale, view = bool(options.scale), _view(options)
-    if isinstance(network, Recurrent):
-        return Remembering(partial(network.begin, scale=scale), view)
-    return NetworkPolicy(nn.Sequential(Input(scale=scale), network).eval(), view)
-
-
-def _read_file(path: Path, game: Game, options: AgentOptions) -> tuple[nn.Module, AgentOptions]:
+def _read_file(path: Path, game: Game, options: AgentOptions) -> tuple[Layers, AgentOptions]:
     try:
         if is_stable_baselines(path):
             return read_zip(path, game, options)
@@ -104,8 +107,8 @@ def _read_file(path: Path, game: Game, options: AgentOptions) -> tuple[nn.Module
         raise ProtoxError(f"{path} has an unknown layout: {why}. {ACCEPTED}") from error
 
 
-def _check_fit(policy: Policy, game: Game, source: Path | Function) -> None:
-    state = (policy.inner if isinstance(policy, Remembering) else policy.view).observe(game, None)
+def _check_fit(policy: Policy, game: Game, source: Path | Function, options: AgentOptions) -> None:
+    state = options.view().observe(game, None)
     try:
         actions = policy.scores(policy.view.observe(game, None)[None]).shape[1]
     except (RuntimeError, ValueError) as error:
@@ -117,5 +120,5 @@ def _check_fit(policy: Policy, game: Game, source: Path | Function) -> None:
         raise ProtoxError(
             f"{source} chooses among {actions} actions, but {game.name} has "
             f"{len(game.action_names)}: {', '.join(game.action_names)}. Name the game that it was "
-            "trained on. If it had another set of actions, pass its environment to record_env."
+            "trained on. If it had another set of actions, name its environment with --agent-env."
         )

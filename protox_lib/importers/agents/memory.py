@@ -10,13 +10,12 @@ from torch import nn
 
 from protox_lib.agents.policy import View
 from protox_lib.games.base import Game
-from protox_lib.importers.agents.layers import Input
 
-Mind = Callable[[np.ndarray], np.ndarray]  # one episode's function, from an input to scores
+Scorer = Callable[[Any], np.ndarray]  # one episode's function, from an observation to scores
 
 
 class Thought(NamedTuple):
-    """What the agent saw at one step, what it made of that, and the function that will go on."""
+    """What the agent saw at one step, its scores, and the function that will go on."""
 
     seen: Any
     scores: np.ndarray | None
@@ -31,7 +30,7 @@ def as_state(anything: Any) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Remembering:
+class RecurrentPolicy:
     """A policy that decides as it looks, and so is its own view.
 
     Looking moves its memory on for good: each state can be followed only once.
@@ -41,7 +40,7 @@ class Remembering:
         inner: How the screen becomes that function's input.
     """
 
-    begin: Callable[[], Mind]
+    begin: Callable[[], Scorer]
     inner: View
     remembers = True
 
@@ -52,29 +51,24 @@ class Remembering:
     def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
         """Show the game to this episode's function."""
         seen = self.inner.observe(game, None if state is None else state[0].seen)
-        mind = self.begin() if state is None else state[0].mind
-        return as_state(Thought(seen, mind(seen), mind))
+        scorer = self.begin() if state is None else state[0].mind
+        return as_state(Thought(seen, scorer(seen), scorer))
 
     def scores(self, states: np.ndarray) -> np.ndarray:
         """Logits (batch, actions)."""
         return np.array([state[0].scores for state in states])
 
 
-class Recurrent(nn.Module):
-    """A network with an LSTM between its ``body`` and its ``head``."""
+def begin_lstm(network: nn.Sequential) -> Scorer:
+    """One episode's function, for a network with an LSTM among its layers. It starts at zero."""
+    hidden = None
 
-    def __init__(self, body: nn.Module, lstm: nn.LSTM, head: nn.Module) -> None:
-        super().__init__()
-        self.body, self.lstm, self.head = body, lstm, head
+    @torch.no_grad()
+    def score(seen: np.ndarray) -> np.ndarray:
+        nonlocal hidden
+        x = torch.tensor(seen[None])
+        for layer in network:
+            x, hidden = layer(x, hidden) if isinstance(layer, nn.LSTM) else (layer(x), hidden)
+        return x[0].numpy()
 
-    def begin(self, *, scale: bool) -> Mind:
-        """One episode's function. Its memory starts as zeros."""
-        memory, prepare = None, Input(scale=scale)
-
-        @torch.no_grad()
-        def mind(seen: np.ndarray) -> np.ndarray:
-            nonlocal memory
-            output, memory = self.lstm(self.body(prepare(torch.tensor(seen[None]))), memory)
-            return self.head(output)[0].numpy()
-
-        return mind
+    return score

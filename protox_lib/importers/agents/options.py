@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from protox_lib.importers.agents.screen import WRAPPERS, ScreenView
+from protox_lib.importers.agents.screen import WRAPPERS, RamView, ScreenView
 from protox_lib.runtime.errors import ProtoxError
 
 MAX_SIZE, MAX_STACK = 512, 16
@@ -22,7 +22,8 @@ class AgentOptions:
         max_pool: Take each pixel's maximum over the last two emulator frames.
         scale: Divide by 255.
         fire_reset: Press FIRE for the agent at the start, and after each lost life.
-        trust_pickle: Run the code stored in a Stable-Baselines3 zip, if the network needs it.
+        trust_pickle: Run the code stored in a Stable-Baselines3 zip, if the network needs it, and
+            open its ``vecnormalize.pkl``.
         memory: The function takes nothing, is called once an episode, and returns that episode's
             function.
     """
@@ -66,8 +67,10 @@ class AgentOptions:
         unset: dict = {name: value for name, value in usual.items() if getattr(self, name) is None}
         return replace(self, **unset)
 
-    def screen_view(self) -> ScreenView:
+    def view(self) -> ScreenView | RamView:
         """The chosen wrappers, changed by the other options."""
+        if self.wrappers == "ram":
+            return RamView()
         settings: dict = self._screen_settings()
         return replace(WRAPPERS[self.wrappers or "none"], **settings)
 

@@ -15,12 +15,12 @@ from torch import nn
 
 from protox_lib.agents.policy import NetworkPolicy, Policy, View
 from protox_lib.games.base import Game
-from protox_lib.importers.agents.layers import Input, convolution, filled, linear
+from protox_lib.importers.agents.layers import Input, Layers, convolution, filled, linear
 from protox_lib.importers.agents.screen import WRAPPERS
 from protox_lib.importers.agents.state_dicts import mario_network
 from protox_lib.importers.agents.weights import Weights, read_weights
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.files import cache_folder
+from protox_lib.runtime.files import cache_folder, scratch_folder
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ def published_agent(game: str) -> Policy:
         )
     path = fetch(PUBLISHED[game])
     weights = read_weights(path.read_bytes(), path)
-    network = _pong_network(weights) if game == "pong" else mario_network(weights)
+    layers = _pong_network(weights) if game == "pong" else mario_network(weights)
     view: View = PongView() if game == "pong" else WRAPPERS["mario"]
-    return NetworkPolicy(nn.Sequential(Input(scale=True), network).eval(), view)
+    return NetworkPolicy(nn.Sequential(Input(scale=True), *layers).eval(), view)
 
 
 def fetch(file: PublishedFile) -> Path:
@@ -84,7 +84,8 @@ def fetch(file: PublishedFile) -> Path:
         if pooch.file_hash(str(path)) != file.sha256:
             raise ProtoxError(f"{path} is not the published file: its hash differs. {remedy}")
         return path
-    cache = cache_folder() / "agents"
+    is_cached = (cache_folder() / "agents" / file.name).is_file()
+    cache = (cache_folder() if is_cached else scratch_folder()) / "agents"
     remedy = "Try again, or save that file in a folder and name the folder in PROTOX_AGENTS."
     try:
         return Path(pooch.retrieve(url, f"sha256:{file.sha256}", file.name, cache))
@@ -112,13 +113,13 @@ class PongView:
         return frame.repeat(4, axis=0) if state is None else np.concatenate([frame, state[:-1]])
 
 
-def _pong_network(weights: Weights) -> nn.Module:
+def _pong_network(weights: Weights) -> Layers:
     """The advantage stream of a duelling DQN. The value stream cannot change the choice."""
-    layers: list[nn.Module] = []
+    layers: Layers = []
     for index, stride in ((1, 4), (2, 2), (3, 1)):
         # Its batch norms ran in training mode on one state at a time, which is instance norm.
         norm = nn.InstanceNorm2d(len(weights[f"bn{index}.weight"]), affine=True)
         layers.append(convolution(weights, f"conv{index}", stride=stride))
         layers += [filled(norm, weights, f"bn{index}"), nn.ReLU()]
     head = [linear(weights, "Alinear1"), nn.LeakyReLU(), linear(weights, "Alinear2")]
-    return nn.Sequential(*layers, nn.Flatten(), *head)
+    return [*layers, nn.Flatten(), *head]

@@ -8,6 +8,7 @@ networks, so nothing is unpickled, and the Python version that saved the zip doe
 import base64
 import json
 import pickle
+import pickletools
 import re
 import zipfile
 from pathlib import Path
@@ -20,17 +21,17 @@ from torch import nn
 
 from protox_lib.games.base import Game
 from protox_lib.importers.agents.gym_agents import network_scores
-from protox_lib.importers.agents.layers import linear, nature_cnn
-from protox_lib.importers.agents.memory import Recurrent
+from protox_lib.importers.agents.layers import Layers, linear, nature_cnn
+from protox_lib.importers.agents.normalisation import saved_normaliser, was_normalised
 from protox_lib.importers.agents.options import MAX_SIZE, MAX_STACK, AgentOptions
 from protox_lib.importers.agents.state_dicts import with_channels
 from protox_lib.importers.agents.weights import Weights, check_size, read_weights, unreadable
-from protox_lib.runtime.errors import ProtoxError
+from protox_lib.runtime.errors import USER_ERRORS, ProtoxError, describe
 
 # Activations with no weights of their own, which a name is enough to rebuild.
 ACTIVATIONS = ("ReLU", "Tanh", "ELU", "LeakyReLU", "GELU", "SiLU", "SELU", "Mish", "Sigmoid")
 KNOWN_POLICIES = ("stable_baselines3.", "sb3_contrib.common.recurrent.", "sb3_contrib.qrdqn.")
-OTHER_ENVIRONMENT = "To record it in the environment that it was trained in, use record_env."
+OTHER_ENVIRONMENT = "In Python, give the loaded model and its environment to explain_agent."
 
 
 def is_stable_baselines(path: Path) -> bool:
@@ -42,15 +43,16 @@ def is_stable_baselines(path: Path) -> bool:
         return False
 
 
-def read_zip(path: Path, game: Game, options: AgentOptions) -> tuple[nn.Module, AgentOptions]:
+def read_zip(path: Path, game: Game, options: AgentOptions) -> tuple[Layers, AgentOptions]:
     """The network, and ``options`` completed by what the zip says about its input."""
     data, weights = _contents(path)
-    _check_actions(path, data["action_space"])
-    options = _with_input(path, data, game, options)
+    _check_actions(path, data)
+    options = _with_view(path, data["observation_space"], game, options)
+    first, options = _with_scale(path, data, options)
     custom = _custom_part(data)
     if custom is None:
         actions = int(data["action_space"]["n"])
-        return _usual_network(weights, data.get("policy_kwargs", {}), actions), options
+        return first + _usual_network(weights, data.get("policy_kwargs", {}), actions), options
     if any("lstm" in name for name in weights):
         raise ProtoxError(
             f"{path} is recurrent and uses {custom}. Load it in a function of your own, and give "
@@ -61,7 +63,7 @@ def read_zip(path: Path, game: Game, options: AgentOptions) -> tuple[nn.Module, 
             f"{path} uses {custom}, whose code is stored in the zip as a pickle. Opening it would "
             "run that code. If you trust whoever made the file, pass --trust-pickle."
         )
-    return _UnpickledPolicy(path, data, weights), options
+    return [*first, _UnpickledPolicy(path, data, weights)], options
 
 
 def _contents(path: Path) -> tuple[dict[str, Any], Weights]:
@@ -83,13 +85,20 @@ def _class_name(text: str) -> str:
     return text.removeprefix("<class '").removesuffix("'>")
 
 
-def _check_actions(path: Path, space: dict[str, Any]) -> None:
-    kind = _class_name(space[":type:"]).rpartition(".")[2]
+def _check_actions(path: Path, data: dict[str, Any]) -> None:
+    kind = _class_name(data["action_space"][":type:"]).rpartition(".")[2]
+    if kind == "MultiBinary":
+        raise ProtoxError(f"{path} presses MultiBinary buttons. {OTHER_ENVIRONMENT}")
     if kind != "Discrete":
         what = "continuous actions" if kind == "Box" else f"{kind} actions"
         raise ProtoxError(
             f"{path} has {what}. ProtoX explains a choice of one action from a list, so it needs "
             "an agent with a Discrete action space."
+        )
+    if ".maskable." in str([data["policy_class"], data.get("rollout_buffer_class")]):
+        raise ProtoxError(
+            f"{path} is a MaskablePPO model, and would choose forbidden actions without its "
+            f"environment's masks. {OTHER_ENVIRONMENT}"
         )
 
 
@@ -97,32 +106,59 @@ def _shape(space: dict[str, Any]) -> tuple[int, ...]:
     return tuple(space.get("_shape") or space.get("shape") or ())  # old Gym has no underscore
 
 
-def _highest(space: dict[str, Any]) -> float:
-    """A Box's upper bound, which is stored as a printed array."""
-    return float(re.findall(r"[\d.]+|inf", space["high"])[0])
+def _bound(space: dict[str, Any], side: str) -> float:
+    """A Box's ``"low"`` or ``"high"``, which is stored as a printed array."""
+    return float(re.findall(r"-?(?:[\d.]+(?:e[+-]\d+)?|inf)", space[side])[0])
 
 
-def _with_input(
-    path: Path, data: dict[str, Any], game: Game, options: AgentOptions
+def _array(entry: dict[str, Any] | None) -> np.ndarray | None:
+    """The numbers of a pickled array, flat. They are picked out of the pickle, which is not run."""
+    if entry is None:
+        return None
+    parts = [part for _, part, _ in pickletools.genops(base64.b64decode(entry[":serialized:"]))]
+    dtype = [part for part in parts if isinstance(part, str) and re.fullmatch(r"[uif]\d", part)][0]
+    content = max((part for part in parts if isinstance(part, bytes | bytearray)), key=len)
+    return np.frombuffer(content, dtype)
+
+
+def _with_view(
+    path: Path, space: dict[str, Any], game: Game, options: AgentOptions
 ) -> AgentOptions:
-    space = data["observation_space"]
     shape = _shape(space)
     if shape == game.ram().shape:
-        return options.or_else(wrappers="ram", scale=_highest(space) == 1)
+        return options.or_else(wrappers="ram")
     if len(shape) != 3 or shape[0] > 3 * MAX_STACK or max(shape) > MAX_SIZE:
         what = f"arrays of shape {shape}" if shape else _class_name(space[":type:"])
         raise ProtoxError(
             f"{path} observes {what}, which is neither the RAM of {game.name} nor up to "
             f"{MAX_STACK} frames of up to {MAX_SIZE} pixels a side. {OTHER_ENVIRONMENT}"
         )
-    if space["dtype"] == "uint8" and _highest(space) == 255:
-        scale = data.get("policy_kwargs", {}).get("normalize_images", True)
-    else:
-        scale = _highest(space) == 1
-    unwrapped = shape[1:] == game.frame().shape[:2] and shape[0] % 3 == 0
-    return with_channels(options, shape[0]).or_else(
-        wrappers="none" if unwrapped else "sb3", size=shape[1:], scale=scale
-    )
+    options = with_channels(options, shape[0])
+    unwrapped = options.colour and shape[1:] == game.frame().shape[:2]
+    return options.or_else(wrappers="none" if unwrapped else "sb3", size=shape[1:])
+
+
+def _with_scale(
+    path: Path, data: dict[str, Any], options: AgentOptions
+) -> tuple[Layers, AgentOptions]:
+    """The layer, if any, that normalises, and whether bytes are divided by 255 before it."""
+    space = data["observation_space"]
+    shape, low, high = _shape(space), _bound(space, "low"), _bound(space, "high")
+    if space["dtype"] == "uint8" and high == 255 and len(shape) == 3:
+        divides = data.get("policy_kwargs", {}).get("normalize_images", True)
+        return [], options.or_else(scale=divides)
+    last, raw = _array(data.get("_last_obs")), _array(data.get("_last_original_obs"))
+    on_policy = "buffer_size" not in data
+    if raw is not None and was_normalised(last, raw, 0, 255, on_policy=on_policy):
+        layers = saved_normaliser(path, shape, trusted=options.trust_pickle)
+        return layers, options.or_else(scale=bool(raw.dtype.kind == "f" and raw.max() <= 1))
+    if options.scale is None and (low, high) not in ((0, 1), (0, 255)):
+        raise ProtoxError(
+            f"{path} observes values from {low:g} to {high:g}, so a wrapper may have rescaled "
+            f"them. {OTHER_ENVIRONMENT} If they were bytes, or bytes over 255, pass "
+            "--agent-no-scale or --agent-scale."
+        )
+    return [], options.or_else(scale=high == 1)
 
 
 def _activation(settings: dict[str, Any], usual: str) -> str:
@@ -144,7 +180,7 @@ def _custom_part(data: dict[str, Any]) -> str | None:
     return None
 
 
-def _usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> nn.Module:
+def _usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> Layers:
     """The path from the input to DQN's Q-values, or to PPO's and A2C's logits."""
 
     def numbered(prefix: str) -> list[str]:
@@ -164,18 +200,17 @@ def _usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> 
         net = "quantile_net" if numbered("quantile_net.quantile_net") else "q_net"
         extractor, activation = f"{net}.features_extractor", _activation(settings, "ReLU")
         *hidden, head = numbered(f"{net}.{net}")
-    body: list[nn.Module] = [nn.Flatten()]
+    layers: Layers = [nn.Flatten()]
     if any(name.startswith(f"{extractor}.") for name in weights):
-        body = nature_cnn(weights, f"{extractor}.cnn", f"{extractor}.linear.0")
-    layers: list[nn.Module] = []
+        layers = nature_cnn(weights, f"{extractor}.cnn", f"{extractor}.linear.0")
+    if "lstm_actor.weight_ih_l0" in weights:
+        layers.append(_lstm(weights))
     for name in hidden:
         layers += [linear(weights, name), getattr(nn, activation)()]
     layers.append(linear(weights, head))
     if head.startswith("quantile_net"):
         layers.append(_MeanOfQuantiles(actions))
-    if "lstm_actor.weight_ih_l0" in weights:
-        return Recurrent(nn.Sequential(*body), _lstm(weights), nn.Sequential(*layers))
-    return nn.Sequential(*body, *layers)
+    return layers
 
 
 def _lstm(weights: Weights) -> nn.LSTM:
@@ -205,16 +240,17 @@ class _UnpickledPolicy(nn.Module):
     def __init__(self, path: Path, data: dict[str, Any], weights: Weights) -> None:
         super().__init__()
         seen = data["observation_space"]
-        observations = spaces.Box(0, _highest(seen), _shape(seen), np.dtype(seen["dtype"]).type)
+        low, high, dtype = _bound(seen, "low"), _bound(seen, "high"), np.dtype(seen["dtype"])
+        observations = spaces.Box(low, high, _shape(seen), dtype.type)
         actions: spaces.Space = spaces.Discrete(int(data["action_space"]["n"]))
         try:
             build, settings = _unpickle(data["policy_class"]), _unpickle(data["policy_kwargs"])
             with torch.random.fork_rng(devices=[]):
                 self.policy = build(observations, actions, lambda _: 0.0, **settings)
             self.policy.load_state_dict(weights)
-        except Exception as error:  # the file's code can raise anything
+        except USER_ERRORS as error:
             raise ProtoxError(
-                f"The code in {path} does not run here ({type(error).__name__}: {error}). It "
+                f"The code in {path} does not run here ({describe(error)}). It "
                 "needs the modules that it was trained with, and often the same Python version. "
                 "Or rebuild the network in a function of your own, and give module:function."
             ) from error

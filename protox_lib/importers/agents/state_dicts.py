@@ -5,9 +5,16 @@ import math
 import torch
 from torch import nn
 
-from protox_lib.importers.agents.layers import check_all_used, convolution, linear, nature_cnn
+from protox_lib.importers.agents.layers import (
+    Layers,
+    check_all_used,
+    convolution,
+    linear,
+    nature_cnn,
+)
 from protox_lib.importers.agents.options import AgentOptions
 from protox_lib.importers.agents.weights import Weights
+from protox_lib.runtime.errors import ProtoxError
 
 
 class ExpectedReturn(nn.Module):
@@ -21,18 +28,17 @@ class ExpectedReturn(nn.Module):
         return logits.unflatten(1, (-1, len(self.atoms))).softmax(dim=2) @ self.atoms
 
 
-def mario_network(weights: Weights) -> nn.Module:
+def mario_network(weights: Weights) -> Layers:
     """The published Mario agents' actor. Its dense layer has no activation."""
     names = ("conv1", "conv2", "conv3", "conv4")
     check_all_used(weights, (*names, "linear", "actor_linear", "critic_linear"))
-    layers: list[nn.Module] = []
+    layers: Layers = []
     for name in names:
         layers += [convolution(weights, name, stride=2, padding=1), nn.ReLU()]
-    head = [nn.Flatten(), linear(weights, "linear"), linear(weights, "actor_linear")]
-    return nn.Sequential(*layers, *head)
+    return [*layers, nn.Flatten(), linear(weights, "linear"), linear(weights, "actor_linear")]
 
 
-def cleanrl_network(weights: Weights) -> nn.Module:
+def cleanrl_network(weights: Weights) -> Layers:
     """The network of ``ppo_atari.py``, ``dqn_atari.py`` or ``c51_atari.py``."""
     head = "actor" if "actor.weight" in weights else "network.9"
     body = ("network.0", "network.2", "network.4", "network.7")
@@ -40,10 +46,10 @@ def cleanrl_network(weights: Weights) -> nn.Module:
     layers = [*nature_cnn(weights, "network", "network.7"), linear(weights, head)]
     if "atoms" in weights:
         layers.append(ExpectedReturn(weights["atoms"]))
-    return nn.Sequential(*layers)
+    return layers
 
 
-def read_state_dict(weights: Weights, options: AgentOptions) -> tuple[nn.Module, AgentOptions]:
+def read_state_dict(weights: Weights, options: AgentOptions) -> tuple[Layers, AgentOptions]:
     """The network, and ``options`` completed by what its tool usually does."""
     if "actor_linear.weight" in weights:
         network, wrappers, first = mario_network(weights), "mario", "conv1"
@@ -56,7 +62,12 @@ def read_state_dict(weights: Weights, options: AgentOptions) -> tuple[nn.Module,
 
 
 def with_channels(options: AgentOptions, channels: int) -> AgentOptions:
-    """Complete colour and stack from the input's channels. 3 or 12 suggest RGB, others grey."""
-    colour = channels == 3 * options.stack if options.stack else channels in (3, 12)
-    options = options.or_else(colour=colour)
+    """Complete colour and stack from the input's channels. An RGB frame fills three."""
+    if channels % 3 == 0 and options.colour is None and options.stack is None:
+        raise ProtoxError(
+            f"The network takes {channels} channels, and its file does not say whether they are "
+            f"grey frames or RGB. For {channels} grey frames pass --agent-no-colour, and for "
+            f"{channels // 3} in RGB pass --agent-colour."
+        )
+    options = options.or_else(colour=channels == 3 * (options.stack or 0))
     return options.or_else(stack=math.ceil(channels / 3) if options.colour else channels)
