@@ -13,8 +13,9 @@ from protox_lib.runtime.errors import PACKAGE
 
 def is_installed(path: Path) -> bool:
     """Whether a file belongs to Python, to an installed package or to this one."""
-    is_ours_or_pythons = any(map(path.is_relative_to, (PACKAGE, sysconfig.get_path("stdlib"))))
-    return is_ours_or_pythons or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    if path.is_relative_to(PACKAGE) or path.is_relative_to(sysconfig.get_path("stdlib")):
+        return True
+    return "site-packages" in path.parts or "dist-packages" in path.parts
 
 
 def _is_users(name: str) -> bool:
