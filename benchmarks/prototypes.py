@@ -26,7 +26,9 @@ def measure() -> list[Result]:
     Refitting would add twenty passes over the data, and flatter ours.
     """
     config, train = RESNET_HEAD, px.load_demos("pong", "train").subset(slice(STEPS))
-    encoder = px.load_explainer("pong").model.encoder  # a ResNet, as in the paper
+    encoder = px.load_explainer(
+        "pong", method="protox-compact"
+    ).model.encoder  # a ResNet, as in the paper
     features, examples = encode(encoder, train)
     states = train.subset(examples.steps).states
     start = new_head(features, examples, len(train.action_names), config, seed=0)

@@ -24,6 +24,7 @@ TINY = {
     "small.width": 4,
     "small.epochs": 2,
     "small.demos_epochs": 2,
+    "small.least_updates": 1,
     "precedents.bank": 700,
     "play.episodes": 2,
     "play.max_steps": 80,

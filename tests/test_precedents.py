@@ -12,8 +12,9 @@ from toy import toy_demos
 
 import protox_lib as px
 from protox_lib.baselines.controls import Illustrated
-from protox_lib.baselines.small_bc import soft_targets
+from protox_lib.baselines.small_bc import SmallConfig, fit_small_bc, soft_targets
 from protox_lib.demos import StateView
+from protox_lib.demos.actions import Choice
 from protox_lib.demos.bank import Bank
 from protox_lib.encoders import new_encoder
 from protox_lib.explain import (
@@ -28,7 +29,9 @@ from protox_lib.explain import (
     without,
 )
 from protox_lib.explain.occlusion_changes import Changes, changes_of
-from protox_lib.protox.precedents import blurred_grid
+from protox_lib.protox.precedents import bank_steps, blurred_grid
+from protox_lib.protox.voting import Vote
+from protox_lib.runtime import Checkpoint
 from protox_lib.runtime.muon import orthogonalised
 
 
@@ -39,9 +42,20 @@ def noisy(toy_precedents):
     return toy_precedents.relabelled(range(0, count, 3), "MIDDLE")
 
 
-def vote(near, labels, action=0, **more):
-    weights = np.eye(6)[labels].T
-    return Explanation(None, None, action, np.array(near), weights, 3, False, by_vote=True, **more)
+def vote(near, labels, episodes=None):
+    """An explanation of action 0, among Pong's six."""
+    kind = Choice(tuple("abcdef"), ("stay", "stay", "up", "down", "up", "down"))
+    episodes = np.arange(len(near)) if episodes is None else np.array(episodes)
+    head = Vote(torch.zeros(len(near), 1), torch.tensor(labels), episodes, kind, 1.0)
+    return Explanation(None, None, 0, np.array(near), head, kind, 3, False)
+
+
+def nearest_of_three_episodes(similarities, episodes):
+    voters = []
+    for k in np.argsort(-similarities, kind="stable").tolist():
+        if len(voters) < 3 and episodes[k] not in episodes[voters]:
+            voters.append(k)
+    return voters
 
 
 def test_it_copies_the_expert_with_pictures_that_look_alike(toy_precedents, toy_splits):
@@ -56,7 +70,9 @@ def test_it_copies_the_expert_with_pictures_that_look_alike(toy_precedents, toy_
 
 
 def test_the_vote_is_scikit_learns(noisy, toy_splits):
-    head, states = noisy.model.head, toy_splits.test.states
+    noisy, states = noisy.without([]), toy_splits.test.states
+    head = noisy.model.head
+    head.episodes = np.arange(len(head.episodes))  # scikit-learn knows no episodes
     peer = KNeighborsClassifier(3, weights=lambda d: 1 / (1 + float(head.scale) * d))
     peer.fit(head.prototypes.double().numpy(), noisy.prototype_actions)
     expected = peer.predict_proba(noisy.features(states).double().numpy())
@@ -65,10 +81,10 @@ def test_the_vote_is_scikit_learns(noisy, toy_splits):
 
 
 def test_the_states_shown_cast_all_the_votes(noisy, toy_splits):
-    states, split = toy_splits.test.states[::6], 0
+    states, split, episodes = toy_splits.test.states[::6], 0, noisy.prototype_sources[:, 0]
     for state, scores in zip(states, noisy.scores(states), strict=True):
         found = noisy.explain(state)
-        voters = np.argsort(-found.similarities, kind="stable")[:3]
+        voters = np.array(nearest_of_three_episodes(found.similarities, episodes))
         assert [term.prototype for term in found.terms] == voters.tolist() and found.remainder == 0
         assert sum(term.evidence for term in found.terms) == pytest.approx(found.logit)
         np.testing.assert_allclose(found.logits, scores, atol=1e-4)
@@ -82,7 +98,7 @@ def test_the_states_shown_cast_all_the_votes(noisy, toy_splits):
 
 
 def test_a_vote_by_hand():
-    found = vote([0.5, 0.8, 0.1, 0.3, 0.2], [0, 0, 2, 1, 3], moves=np.array([0, 0, 1, 2, 1, 2]))
+    found = vote([0.5, 0.8, 0.1, 0.3, 0.2], [0, 0, 2, 1, 3])
     assert found.logits[:2] == pytest.approx([1.3 / 1.6, 0.3 / 1.6]) and found.split
     assert found.ballots == pytest.approx(
         {1: 0.5, 0: 0.3125, 3: 0.1875, 4: 0}
@@ -90,11 +106,41 @@ def test_a_vote_by_hand():
     assert without(found, [1]).logits[:4] == pytest.approx([0.5, 0.3, 0, 0.2])
 
 
+def test_an_episode_casts_one_vote():
+    found = vote([0.9, 0.8, 0.7, 0.5, 0.4], [0, 0, 0, 2, 2], episodes=[7, 7, 7, 1, 4])
+    assert found.voters == [0, 3, 4] and found.logits[[0, 2]] == pytest.approx([0.5, 0.5])
+    assert without(found, [0]).voters == [1, 3, 4]
+
+
+def test_a_shortlist_from_one_episode_does_not_decide_alone():
+    points, labels = torch.arange(100.0)[:, None], torch.tensor([0] * 98 + [1, 1])
+    head = Vote(points, labels, np.r_[[0] * 98, 1, 2], Choice(("a", "b")), 1.0)
+    assert head.decisions(torch.zeros(1, 1), top=3).prototypes.tolist() == [[0, 98, 99]]
+
+
+@pytest.mark.parametrize("size", [12, 100, 333, 10_000])
+def test_the_bank_is_drawn_evenly_from_every_episode(size):
+    demos = toy_demos()
+    steps = bank_steps(demos, size)
+    counts = np.bincount(demos.episode_ids[steps], minlength=12)
+    assert len(set(steps)) == min(size, len(demos.distinct()[0]))
+    assert counts.min() > 0 and np.ptp(counts) < 32  # a clip, and a short last one
+    assert size < 100 or np.ptp(demos.times[steps]) > 40  # not only their openings
+
+
+def test_a_small_data_set_gets_enough_updates(toy_splits):
+    config, log = SmallConfig(width=2, demos_epochs=1, least_updates=9), Checkpoint()
+    fit_small_bc(*toy_splits[:2], config, seed=0, checkpoint=log)  # a pass is two batches
+    assert len(log.history) == 5
+
+
 def test_the_fewest_removals_are_those_of_trying_every_set():
     generator = np.random.default_rng(0)
-    for _ in range(150):
+    for trial in range(200):
         labels = generator.choice(3, 7, p=[0.6, 0.25, 0.15])
-        found = vote(generator.uniform(0.1, 1, 7), labels)
+        found = vote(
+            generator.uniform(0.1, 1, 7), labels, generator.integers(2 + trial % 9, size=7)
+        )
 
         def flips(removed, found=found):
             logits = without(found, removed).logits
@@ -114,7 +160,9 @@ def test_removing_or_relabelling_changes_decisions_at_once(toy_precedents, toy_s
     assert relabelled.action_names[relabelled.predict(state[None])[0]] == other
 
     removed = toy_precedents.without(before.voters[:2])
-    assert removed.explain(state).voters == before.ranking[2:5].tolist()
+    left, episodes = before.similarities.copy(), toy_precedents.prototype_sources[:, 0]
+    left[before.voters[:2]] = 0
+    assert removed.explain(state).voters == nearest_of_three_episodes(left, episodes)
     np.testing.assert_allclose(
         removed.scores(state[None])[0], without(before, before.voters[:2]).logits
     )
@@ -122,7 +170,11 @@ def test_removing_or_relabelling_changes_decisions_at_once(toy_precedents, toy_s
 
     relabelled.without(before.voters[:1]).save(tmp_path / "edited")
     again = px.Explainer.load(tmp_path / "edited").explain(state)
-    assert again.voters == before.ranking[1:4].tolist() and f"Vote for {other}" in repr(again)
+    assert again.voters == without(before, before.voters[:1]).voters
+    assert f"Vote for {other}" in repr(again)
+    assert "episode {}, step {}".format(*relabelled.prototype_sources[again.voters[0]]) in repr(
+        again
+    )
     for wrong in [-1], [10**6], [0.5], range(len(before.similarities)):
         with pytest.raises(px.ProtoxError, match="precedent"):
             toy_precedents.without(wrong)

@@ -98,7 +98,7 @@ def test_the_scoreboard_is_complete(game):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_a_compact_explainer_is_few_real_frames_each_for_its_own_action(game):
-    explainer = px.load_explainer(game)
+    explainer = px.load_explainer(game, method="protox-compact")
     actions = explainer.prototype_actions
     assert np.bincount(actions).max() <= 10
     own = np.arange(len(explainer.action_names))[:, None] == actions
@@ -136,7 +136,7 @@ def test_the_shipped_experts_play_well(game, least):
 
 
 def test_an_explanation_shows_itself_and_takes_raw_frames(pong):
-    explainer = px.load_explainer("pong")
+    explainer = px.load_explainer("pong", method="protox-compact")
     from_state = explainer.explain(pong.test.states[90])
     from_frames = explainer.explain(np.stack(pong.test.motion(90)))
     assert from_frames.terms == from_state.terms
@@ -149,7 +149,7 @@ def test_an_explanation_shows_itself_and_takes_raw_frames(pong):
     [
         (lambda: px.load_explainer("pnog"), "not shipped.*pong/expert/protox"),
         (lambda: px.load_explainer("pong", agent="mine"), "not shipped"),
-        (lambda: px.load_explainer("pong", method="viper"), "Choose protox-compact or protox or"),
+        (lambda: px.load_explainer("pong", method="viper"), "no explainer .viper.*protox-compact"),
         (lambda: px.load_explainer("no/such/run"), "does not exist"),
         (lambda: px.load_demos("pong", split="dev"), "'train', 'val' or 'test'"),
         (lambda: px.load_demos("pong", size=64), "no reading options"),

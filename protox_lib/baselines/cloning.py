@@ -1,7 +1,8 @@
-"""ResNet-BC: ProtoX's backbone with a linear head, trained on cross-entropy alone."""
+"""Behaviour cloning: an encoder with a linear head, and the one loop that trains it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +20,7 @@ from protox_lib.encoders.solver import best_solution
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
 from protox_lib.runtime.devices import device_of, mixed_precision
 from protox_lib.runtime.files import load_arrays, save_arrays
-from protox_lib.runtime.training import BestSoFar, adam, anneal, batches, take_step
+from protox_lib.runtime.training import BestSoFar, adam, anneal, batches
 from protox_lib.runtime.weights import load_weights, weights_of
 
 
@@ -46,7 +47,7 @@ class CloningConfig:
     solver_power: float = 1.0
 
 
-class ResNetBC(nn.Module):
+class BlackBox(nn.Module):
     """uint8 states (batch, channels, size, size) to logits (batch, actions)."""
 
     def __init__(self, encoder: Encoder, action_count: int) -> None:
@@ -60,30 +61,41 @@ class ResNetBC(nn.Module):
         return self.head(self.encoder(states))
 
 
+class ResNetBC(BlackBox):
+    """The paper's baseline: the black box on ProtoX's own backbone."""
+
+
 def clone(
     network: nn.Module,
-    inputs: Callable[[np.ndarray], torch.Tensor],
-    examples: Examples,
+    loss_of: Callable[[np.ndarray], torch.Tensor],
+    draw: Callable[[np.random.Generator], list[np.ndarray]],
     validate: Callable[[], float],
+    optimisers: Mapping[str, torch.optim.Optimizer],
     config: CloningConfig,
     seed: int,
     checkpoint: Checkpoint,
 ) -> None:
-    """Train ``network`` to give each example's action, and keep its best epoch."""
-    optimiser = adam((network.parameters(), config.learning_rate))
-    best, device = BestSoFar(config.patience), device_of(network)
-    for epoch in checkpoint.loop(config.epochs, "cloning", net=network, adam=optimiser, best=best):
+    """Train ``network``, and keep its best epoch.
+
+    Args:
+        loss_of: The loss of a batch, which is some examples' numbers.
+        draw: An epoch's batches.
+        validate: The fidelity on validation data.
+    """
+    best = BestSoFar(config.patience)
+    for epoch in checkpoint.loop(config.epochs, "cloning", net=network, best=best, **optimisers):
         if best.exhausted:
             break
-        order = batches(len(examples), config.batch_size, epoch_generator(seed, epoch))
+        order, losses = draw(epoch_generator(seed, epoch)), []
         network.train()
-        losses = []
         for update, batch in enumerate(order):
-            if config.anneal:
-                anneal(optimiser, (epoch + update / len(order)) / config.epochs)
-            with mixed_precision(device):
-                loss = examples.cross_entropy(network(inputs(batch)), batch)
-            take_step(optimiser, loss)
+            loss = loss_of(batch)
+            network.zero_grad()
+            loss.backward()
+            for optimiser in optimisers.values():
+                if config.anneal:
+                    anneal(optimiser, (epoch + update / len(order)) / config.epochs)
+                optimiser.step()
             losses.append(loss.detach())
         with torch.no_grad():
             score = validate()
@@ -93,7 +105,7 @@ def clone(
 
 
 def solve_head(
-    model: ResNetBC, train: Demonstrations, val: Demonstrations, steps: int, power: float = 1.0
+    model: BlackBox, train: Demonstrations, val: Demonstrations, steps: int, power: float = 1.0
 ) -> None:
     """Fit the last layer to convergence. Its bias is the weight of an input that is always 1."""
     features, examples = encode(model.encoder, train, power)
@@ -126,22 +138,27 @@ def fit_resnet_bc(
     else:
         states, examples = Feeder(train, device), Examples.of(train, device, config.repeat_power)
 
-    def inputs(batch: np.ndarray) -> torch.Tensor:
-        return features[batch] if frozen else states[examples.steps[batch]]
+    trained = model.head if frozen else model
+
+    def loss_of(batch: np.ndarray) -> torch.Tensor:
+        inputs = features[batch] if frozen else states[examples.steps[batch]]
+        with mixed_precision(device):
+            return examples.cross_entropy(trained(inputs), batch)
 
     def validate() -> float:
         encoded = val_features if frozen else run_network(encoder.folded(), val_states)
         return val_examples.fidelity(model.head(encoded))
 
-    trained = model.head if frozen else model
-    clone(trained, inputs, examples, validate, config, seed, checkpoint or Checkpoint())
+    draw = partial(batches, len(examples), config.batch_size)
+    optimisers = {"adam": adam((trained.parameters(), config.learning_rate))}
+    clone(trained, loss_of, draw, validate, optimisers, config, seed, checkpoint or Checkpoint())
     if config.solver_steps:
         solve_head(model, train, val, config.solver_steps, config.solver_power)
     return model.eval()
 
 
 @dataclass(frozen=True, eq=False)
-class ClonedPolicy(NetworkPolicy[ResNetBC]):
+class ClonedPolicy(NetworkPolicy[BlackBox]):
     """A trained black box, with the view that it expects."""
 
     view: StateView
@@ -162,7 +179,7 @@ class ClonedPolicy(NetworkPolicy[ResNetBC]):
         """Read what ``save`` wrote, onto the CPU."""
         arrays, info = load_arrays(path, "resnet-bc", "cloned")
         view = StateView.from_dict(info["view"])
-        model = ResNetBC(build_encoder(view.state_shape, info), len(arrays["head.bias"]))
+        model = BlackBox(build_encoder(view.state_shape, info), len(arrays["head.bias"]))
         load_weights(model, arrays, path)
         return cls(model.eval(), view)
 

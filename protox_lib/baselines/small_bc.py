@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from protox_lib.agents.policy import run_network
-from protox_lib.baselines.cloning import ResNetBC
+from protox_lib.baselines.cloning import BlackBox, CloningConfig, clone
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.feeding import Examples, Feeder
 from protox_lib.encoders.kinds import new_encoder
-from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
+from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.runtime.devices import CPU, mixed_precision
 from protox_lib.runtime.muon import adam_and_muon
-from protox_lib.runtime.training import BestSoFar, anneal, batches
+from protox_lib.runtime.training import batches
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class SmallConfig:
         demos_epochs: Passes when there are only the demonstrations.
         muon_rate: For the inner matrices. ``learning_rate`` is Adam's, for the rest.
         confidence: The agent's scores are scaled until its choice has this mean probability.
+        least_updates: A small data set gets more passes, until it has had this many updates.
+        balance: An action with n times as many states is drawn n to this power less often for
+            each. A short training would otherwise see too little of the rare ones.
     """
 
     width: int = 16
@@ -35,6 +38,8 @@ class SmallConfig:
     learning_rate: float = 4e-3
     weight_decay: float = 0.05
     confidence: float = 0.8
+    least_updates: int = 1
+    balance: float = 0.0
 
 
 def soft_targets(logits: np.ndarray, confidence: float) -> torch.Tensor:
@@ -61,11 +66,11 @@ def fit_small_bc(
     seed: int,
     device: torch.device = CPU,
     checkpoint: Checkpoint | None = None,
-) -> ResNetBC:
+) -> BlackBox:
     """Train on ``dataset``, towards the agent's scores if they hold them. Keeps the best epoch."""
-    checkpoint, steps = checkpoint or Checkpoint(), dataset.distinct()[0]
+    kind, steps = dataset.action_kind, dataset.distinct()[0]
     encoder = new_encoder(dataset.subset(steps), config.width, seed=seed, kind="small").to(device)
-    model, states = ResNetBC(encoder, len(dataset.action_names)), Feeder(dataset, device)
+    model, states = BlackBox(encoder, len(dataset.action_names)), Feeder(dataset, device)
     model.head.reset_parameters()
     if dataset.logits is None:
         targets, epochs = torch.tensor(dataset.actions[steps]), config.demos_epochs
@@ -73,23 +78,27 @@ def fit_small_bc(
         targets, epochs = soft_targets(dataset.logits[steps], config.confidence), config.epochs
     targets, checked = targets.to(device), Examples.of(val, device, power=0)
 
+    def loss_of(batch: np.ndarray) -> torch.Tensor:
+        with mixed_precision(device, cpu_too=True):
+            outputs = model(states[steps[batch]])
+        return kind.loss(outputs.float(), targets[batch]).mean()
+
+    def draw(generator: np.random.Generator) -> list[np.ndarray]:
+        order = batches(len(steps), config.batch_size, generator)
+        if not config.balance:
+            return order
+        moves = kind.move_of[dataset.actions[steps]]
+        chances = np.bincount(moves)[moves] ** -config.balance
+        drawn = generator.choice(len(steps), len(steps), p=chances / chances.sum())
+        return [drawn[batch] for batch in order]
+
+    def validate() -> float:
+        return checked.fidelity(run_network(model, val.subset(checked.steps).states))
+
+    updates = max(1, round(len(steps) / config.batch_size))  # in one pass
+    epochs = max(epochs, -(-config.least_updates // updates))
     rates = config.learning_rate, config.muon_rate
     optimisers = adam_and_muon(model, encoder, *rates, config.weight_decay)
-    best = BestSoFar(epochs)
-    for epoch in checkpoint.loop(epochs, "small network", net=model, best=best, **optimisers):
-        order, losses = batches(len(steps), config.batch_size, epoch_generator(seed, epoch)), []
-        for update, batch in enumerate(order):
-            with mixed_precision(device, cpu_too=True):
-                logits = model(states[steps[batch]])
-            loss = torch.nn.functional.cross_entropy(logits.float(), targets[batch])
-            model.zero_grad()
-            loss.backward()
-            for optimiser in optimisers.values():
-                anneal(optimiser, (epoch + update / len(order)) / epochs)
-                optimiser.step()
-            losses.append(loss.detach())
-        score = checked.fidelity(run_network(model, val.subset(checked.steps).states))
-        checkpoint.log(loss=torch.stack(losses).mean(), fidelity=score)
-        best.offer(score, epoch, model.state_dict())
-    model.load_state_dict(best.weights)
+    schedule = CloningConfig(epochs, patience=epochs, anneal=True)
+    clone(model, loss_of, draw, validate, optimisers, schedule, seed, checkpoint or Checkpoint())
     return model.eval()

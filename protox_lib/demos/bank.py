@@ -17,6 +17,7 @@ from protox_lib.demos.view import StateView
 Arrays = dict[str, np.ndarray]
 LARGE = 8000  # bytes of a lossless picture. A game's frame takes a thousand, and a photograph more
 SIDE = 320  # pixels on the longer side of a large picture as it is kept
+STRIP = 16  # pictures that are packed as one
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,11 @@ class Bank:
             size = np.maximum(1, np.round(factor * np.array(picture.shape[1::-1]))).astype(int)
             return cv2.resize(picture, size.tolist(), interpolation=cv2.INTER_AREA)
 
-        packs = {"pictures": PackedPictures.pack(map(kept, used.tolist()), small=True, lossy=large)}
+        # A game's neighbouring pictures differ little, and pack far smaller as one tall strip.
+        strip = 1 if large else STRIP
+        runs = np.split(used, range(strip, len(used), strip))
+        strips = (_stacked([kept(frame) for frame in run.tolist()]) for run in runs)
+        packs = {"pictures": PackedPictures.pack(strips, small=True, lossy=large)}
         if not all(implied):  # for a game, a frame follows from its picture
             frames = (
                 self.frames[np.array([frame])][0].reshape(-1, self.view.size) for frame in used
@@ -95,12 +100,12 @@ class Bank:
             packs["frames"] = PackedPictures.pack(frames, small=True)
         arrays = {f"{n}.{part}": a for n, pack in packs.items() for part, a in vars(pack).items()}
         arrays["stacks"] = narrowed(stacks.reshape(self.stacks.shape))
-        return {**arrays, "shapes": np.array(shapes, np.uint16)}, {}
+        return {**arrays, "shapes": np.array(shapes, np.uint16)}, {"strip": strip}
 
     @classmethod
     def unpack(cls, view: StateView, arrays: Arrays, info: dict[str, Any]) -> "Bank":
         """No picture is unpacked or replayed until it is asked for."""
-        recording, picture = None, _unpacker(arrays)
+        recording, picture = None, _unpacker(arrays, info.get("strip", 1))
         if "recording" in info:
             recording = Recording.unpack(arrays, info["recording"])
             picture = ReplayedFrames(recording, view).picture
@@ -122,11 +127,23 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     return short if np.array_equal(short, numbers) else numbers
 
 
-def _unpacker(arrays: Arrays) -> Callable[[int], np.ndarray]:
+def _stacked(pictures: list[np.ndarray]) -> np.ndarray:
+    """One under another, with black beside any that are narrower."""
+    width = max(picture.shape[1] for picture in pictures)
+    return np.concatenate([np.pad(p, ((0, 0), (0, width - p.shape[1]), (0, 0))) for p in pictures])
+
+
+def _unpacker(arrays: Arrays, strip: int) -> Callable[[int], np.ndarray]:
+    @lru_cache(maxsize=8)
+    def unpacked(number: int) -> np.ndarray:
+        return PackedPictures(arrays["pictures.data"], arrays["pictures.ends"])[number]
+
     def picture(index: int) -> np.ndarray:
-        kept = PackedPictures(arrays["pictures.data"], arrays["pictures.ends"])[index]
-        # Back at its own size, since a crop counts pixels.
-        return cv2.resize(kept, arrays["shapes"][index, ::-1].tolist())
+        kept, (height, width) = unpacked(index // strip), arrays["shapes"][index].tolist()
+        if strip == 1:  # back at its own size, since a crop counts pixels
+            return cv2.resize(kept, (width, height))
+        top = int(arrays["shapes"][index - index % strip : index, 0].sum())
+        return kept[top : top + height, :width].copy()
 
     return picture
 

@@ -9,10 +9,11 @@ from sklearn.manifold import TSNE
 from protox_lib.demos.demonstrations import CHUNK, Demonstrations, hash_states
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.neighbours import both_spaces, distinct_steps
-from protox_lib.protox.model import distances_between
+from protox_lib.protox.head import distances_between
 from protox_lib.runtime.errors import ProtoxError
 
 FAR_STEPS = 30  # twice the window within which pre-training pulls states together
+MOST_PROTOTYPES = 1000
 ITERATIONS = 500  # of t-SNE: enough for the thousand or so points that a page can show
 
 
@@ -57,8 +58,8 @@ def tsne_map(
     """Lay out up to ``count`` different states, drawn at random, together with the prototypes.
 
     ``perplexity`` is roughly how many neighbours each point keeps. It is lowered for a small set.
-    Hundreds of prototypes can crowd the states; ``prototypes=False`` leaves them out. The
-    thousands of precedents always are.
+    Hundreds of prototypes can crowd the states; ``prototypes=False`` leaves them out. More
+    than a thousand, as in a bank of precedents, always are.
     """
     if not isinstance(count, int | np.integer) or count < 1:
         raise ProtoxError(f"The count is {count!r}. Ask for a whole number of states, at least 1.")
@@ -73,7 +74,7 @@ def tsne_map(
 
     # A prototype that is also a sampled state is laid out once, so that it sits on that state.
     states = shown.states[:]
-    if prototypes and not explainer.by_vote:
+    if prototypes and len(explainer.prototype_states) <= MOST_PROTOTYPES:
         states = np.concatenate([states, explainer.prototype_states])
     _, first, place = np.unique(hash_states(states), return_index=True, return_inverse=True)
     spaces = both_spaces(explainer, states[first]).values()

@@ -1,11 +1,13 @@
 """One decision, taken apart into the prototypes that it rests on."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from protox_lib.protox.voting import votes
+from protox_lib.demos.actions import Choice
+from protox_lib.protox.head import Head
 
 
 @dataclass(frozen=True)
@@ -30,42 +32,50 @@ class Explanation:
         picture: The input for people, uint8 RGB: the state's newest frame if no other is known.
         action: The action explained: the explainer's choice, unless another was asked for.
         similarities: Of the input to every prototype, (prototypes,).
-        weights: The last layer, (actions, prototypes).
+        head: What makes the decision: a weighted sum of all prototypes, or a vote of three.
+        kind: What the actions are.
         top: How many terms are shown.
         unfamiliar: No prototype is as close as one is to 95% of the validation states.
-        by_vote: The prototypes are precedents, of which only the nearest three count. Evidence is
-            then a share of their vote.
-        moves: What each action does in the game, where several do the same, (actions,).
-        action_names: One name for each action.
     """
 
     state: np.ndarray
     picture: np.ndarray
     action: int
     similarities: np.ndarray
-    weights: np.ndarray
+    head: Head
+    kind: Choice
     top: int
     unfamiliar: bool
-    by_vote: bool = field(default=False, kw_only=True)
-    moves: np.ndarray | None = field(default=None, kw_only=True)
-    action_names: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """One name for each action."""
+        return self.kind.names
+
+    @property
+    def moves(self) -> np.ndarray:
+        """What each action does in the game, where several may do the same, (actions,)."""
+        return self.kind.move_of
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The last layer, (actions, prototypes)."""
+        return self.head.last_layer()
 
     @property
     def voters(self) -> list[int]:
         """The precedents that vote, nearest first. Empty where every prototype has a say."""
-        if not self.by_vote:
-            return []
-        voters, shares = votes(self.similarities[None], self.weights.any(axis=0))
-        return voters[shares > 0].tolist()
+        return self.head.voters(self.similarities)
 
     @property
+    def by_vote(self) -> bool:
+        """Whether a few precedents decide alone. Evidence is then a share of their vote."""
+        return bool(self.voters)
+
+    @cached_property
     def weights_in_force(self) -> np.ndarray:
         """``weights`` as they count for this state. In a vote, the evidence adds up to 1."""
-        if not self.by_vote:
-            return self.weights
-        voters, weights = self.voters, np.zeros_like(self.weights)
-        weights[:, voters] = self.weights[:, voters] / self.similarities[voters].sum()
-        return weights
+        return self.head.weights_in_force(self.similarities)
 
     @property
     def evidence(self) -> np.ndarray:
@@ -74,9 +84,8 @@ class Explanation:
 
     @property
     def ranking(self) -> np.ndarray:
-        """All the prototypes, by their evidence for ``action``. In a vote, by their nearness."""
-        standing = self.similarities * self.weights.any(axis=0) if self.by_vote else self.evidence
-        return np.argsort(-standing, kind="stable")
+        """All the prototypes, by their evidence for ``action``. In a vote, the voters lead."""
+        return self.head.ranking(self.similarities, self.action)
 
     @property
     def logits(self) -> np.ndarray:
@@ -107,10 +116,8 @@ class Explanation:
 
         On Pong that is another move, not the same move with the fire button.
         """
-        moves = np.arange(len(self.weights)) if self.moves is None else self.moves
-        other = (moves[self.weights.argmax(axis=0)] != moves[self.action]) & self.weights.any(
-            axis=0
-        )
+        moves = self.moves[self.head.prototype_actions.cpu().numpy()]
+        other = (moves != self.moves[self.action]) & self.weights.any(axis=0)
         return int(np.where(other, self.similarities, -1).argmax()) if other.any() else None
 
     @property
@@ -122,4 +129,4 @@ class Explanation:
     @property
     def split(self) -> bool:
         """Whether this is a vote in which the voters name different actions."""
-        return len(set(self.weights[:, self.voters].argmax(axis=0))) > 1
+        return len(self.head.prototype_actions[self.voters].unique()) > 1

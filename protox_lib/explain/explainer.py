@@ -18,8 +18,9 @@ from protox_lib.demos.view import StateView
 from protox_lib.explain.evidence import Explanation
 from protox_lib.explain.precedent_files import pack_precedents, read_precedents
 from protox_lib.explain.prototype_files import pack_prototypes, read_prototypes
-from protox_lib.protox.model import Decisions, ProtoX
-from protox_lib.protox.voting import VoteHead
+from protox_lib.protox.head import Decisions
+from protox_lib.protox.model import ProtoX
+from protox_lib.protox.voting import Vote
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import load_arrays, save_arrays
 
@@ -69,7 +70,7 @@ class PrototypePolicy:
         """
         own = train.subset(steps)
         shown: tuple[np.ndarray | States, PackedPictures | Bank]
-        if isinstance(model.head, VoteHead):
+        if isinstance(model.head, Vote):
             shown = own.states, Bank.of(own, pictures=pictures)
         else:
             motions = (picture for step in range(len(own)) for picture in own.motion(step))
@@ -90,14 +91,9 @@ class PrototypePolicy:
         return Choice.in_game(self.name, self.action_names)
 
     @property
-    def by_vote(self) -> bool:
-        """Whether its prototypes are precedents, of which the nearest three decide."""
-        return isinstance(self.model.head, VoteHead)
-
-    @property
     def noun(self) -> str:
         """What a page calls one of its prototypes."""
-        return "precedent" if self.by_vote else "prototype"
+        return self.model.head.noun
 
     @property
     def prototype_actions(self) -> np.ndarray:
@@ -152,7 +148,7 @@ class PrototypePolicy:
 
     def predict(self, states: np.ndarray | States) -> np.ndarray:
         """The action with the most evidence, (batch,)."""
-        return self.scores(states).argmax(axis=1)
+        return self.action_kind.chosen(self.scores(states))
 
     def explain(
         self,
@@ -182,12 +178,10 @@ class PrototypePolicy:
             picture=newest if picture is None else picture,
             action=int(chosen.logits.argmax()) if action is None else self.action_number(action),
             similarities=similarities,
-            weights=self.weights,
+            head=self.model.head,
+            kind=self.action_kind,
             top=top,
             unfamiliar=bool(chosen.nearest[0] < self.familiar_similarity),
-            by_vote=self.by_vote,
-            moves=self.action_kind.move_of,
-            action_names=self.action_names,
         )
 
     def action_number(self, action: int | str) -> int:
@@ -203,19 +197,15 @@ class PrototypePolicy:
     def without(self, prototypes: Iterable[int]) -> Self:
         """A copy in which some prototypes have no say. Nothing is trained, and numbers stay."""
         edited, numbers = self._editable(prototypes)
-        edited.model.head.weights.data[:, numbers] = 0
+        edited.model.head.remove(numbers)
         if not edited.weights.any():
             raise ProtoxError(f"That would remove every {self.noun}. Leave at least one.")
         return edited
 
     def relabelled(self, prototypes: Iterable[int], action: int | str) -> Self:
         """A copy in which some prototypes stand for another action. Nothing is trained."""
-        (edited, numbers), new = self._editable(prototypes), self.action_number(action)
-        head = edited.model.head
-        for k in numbers:
-            old = int(head.prototype_actions[k])
-            head.weights.data[[old, new], k] = head.weights.data[[new, old], k]
-            head.prototype_actions[k] = new
+        edited, numbers = self._editable(prototypes)
+        edited.model.head.relabel(numbers, self.action_number(action))
         return edited
 
     def _editable(self, prototypes: Iterable[int]) -> tuple[Self, list[int]]:

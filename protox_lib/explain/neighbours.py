@@ -82,7 +82,9 @@ class IsometryChange:
 
 def isometry_change(explainer: PrototypePolicy) -> IsometryChange:
     """Measure the isometry layer against the identity that it started as."""
-    matrix = explainer.model.head.isometry.detach().cpu().double()
+    head = explainer.model.head
+    unit_vectors = torch.eye(head.prototypes.shape[1], device=head.prototypes.device)
+    matrix = head.embed(unit_vectors).T.detach().cpu().double()
     identity = torch.eye(len(matrix), dtype=matrix.dtype)
     distance = float((matrix - identity).norm() / identity.norm())
     return IsometryChange(distance, torch.linalg.svdvals(matrix).numpy())

@@ -11,6 +11,7 @@ from protox_lib.demos.demonstrations import States
 from protox_lib.demos.frames import PackedPictures
 from protox_lib.demos.view import StateView
 from protox_lib.encoders.kinds import build_encoder, encoder_info
+from protox_lib.protox.head import Head
 from protox_lib.protox.heads import HEADS
 from protox_lib.protox.model import PrototypeHead, ProtoX
 from protox_lib.runtime.errors import ProtoxError
@@ -55,7 +56,7 @@ def read_prototypes(
     return {"model": model, "prototype_states": states, "pictures": pictures}
 
 
-def _head_info(head: PrototypeHead) -> dict[str, str]:
+def _head_info(head: Head) -> dict[str, str]:
     """A file names a head by its method, never by its code. With no name, it is the paper's."""
     if type(head) is PrototypeHead:
         return {}

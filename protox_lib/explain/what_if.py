@@ -1,6 +1,6 @@
 """Questions to put to one decision: why not another action, and what if something were gone?"""
 
-import itertools
+import copy
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,7 +10,6 @@ import numpy as np
 from protox_lib.explain.evidence import Explanation, Term
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import Fill, filler_for
-from protox_lib.protox.voting import VOTERS
 from protox_lib.runtime.errors import ProtoxError
 
 
@@ -52,11 +51,11 @@ def without(explanation: Explanation, prototypes: Iterable[int]) -> Explanation:
     Another action may now have more: the new choice is ``logits.argmax()``. In a vote, the next
     nearest precedent takes the place of one that is removed.
     """
-    weights = explanation.weights.copy()
-    for prototype in prototypes:
-        _check_number("prototype", prototype, weights.shape[1])
-        weights[:, prototype] = 0
-    return replace(explanation, weights=weights)
+    head, numbers = copy.deepcopy(explanation.head), list(prototypes)
+    for prototype in numbers:
+        _check_number("prototype", prototype, len(explanation.similarities))
+    head.remove(numbers)
+    return replace(explanation, head=head)
 
 
 def fewest_removals(explanation: Explanation) -> list[int] | None:
@@ -64,36 +63,7 @@ def fewest_removals(explanation: Explanation) -> list[int] | None:
 
     None if no set will do, because no prototype prefers any rival.
     """
-    if explanation.by_vote:
-        return _fewest_removals_from_a_vote(explanation)
-    found = []
-    for rival in range(len(explanation.weights)):
-        terms = contrast(explanation, rival).terms
-        # What is left of the lead without the first 0, 1, 2... terms, which are the largest.
-        left = np.cumsum([term.evidence for term in reversed(terms)])[::-1]
-        if (left < 0).any():
-            found.append([term.prototype for term in terms[: np.argmax(left < 0)]])
-    return min(found, key=len, default=None)
-
-
-def _fewest_removals_from_a_vote(explanation: Explanation) -> list[int] | None:
-    """To choose the voters, remove all that are nearer than the last one. So try each last one."""
-    order = explanation.ranking[: explanation.weights.any(axis=0).sum()]
-    # Two stand-ins with no say take the seats that a nearly empty bank leaves.
-    labels = np.r_[explanation.weights.argmax(axis=0)[order], [explanation.action] * (VOTERS - 1)]
-    near, own = (
-        np.r_[explanation.similarities[order], [0] * (VOTERS - 1)],
-        labels == explanation.action,
-    )
-    for last in range(max(VOTERS - 1, int(own.argmin())), 0 if own.all() else len(labels)):
-        # Beside it, only a rival helps, or the weakest of the action's own.
-        others = [*np.flatnonzero(~own[:last]), *np.flatnonzero(own[:last])[1 - VOTERS :]]
-        for rest in itertools.combinations(others, VOTERS - 1):
-            voters = [*rest, last]
-            tally = np.bincount(labels[voters], near[voters], len(explanation.weights))
-            if tally.max() > tally[explanation.action]:
-                return [k for at, k in enumerate(order[:last].tolist()) if at not in voters]
-    return None
+    return explanation.head.fewest_removals(explanation.similarities, explanation.action)
 
 
 def box(size: int, rows: tuple[int, int], columns: tuple[int, int]) -> np.ndarray:

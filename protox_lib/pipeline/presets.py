@@ -44,7 +44,7 @@ class Preset:
     viper: ViperConfig
     probing: ProbingConfig = ProbingConfig()  # Supervise Thyself, which has encoders of its own
     extra: RecordConfig = RecordConfig(steps=200_000)  # more play, for methods that use the agent
-    small: SmallConfig = SmallConfig()
+    small: SmallConfig = SmallConfig(least_updates=350)
     precedents: PrecedentsConfig = PrecedentsConfig()
     question: QuestionConfig = QuestionConfig(  # what `protox question` asks
         steps=16_000, episodes=16, games=10, moments=200, mapped=200
@@ -152,10 +152,10 @@ RESNET_HEAD = replace(
 QUICK = Preset(
     "quick",
     RecordConfig(steps=12_000, max_episode_steps=400),
-    replace(RESNET_PRETRAINING, width=8, epochs=7, learning_rate=2e-3),
-    replace(RESNET_HEAD, prototypes_per_action=25, batch_size=128),
-    replace(BOOK.cloning, epochs=8, learning_rate=4e-3, encoder=""),
-    LINEAR,
+    replace(BOOK.pretrain, width=8),
+    replace(BOOK.protox, prototypes_per_action=25, batch_size=128),
+    replace(BOOK.cloning, epochs=8, learning_rate=4e-3),
+    BOOK.linear,
     CompactConfig(encoder_learning_rate=1e-3),
     PlayConfig(episodes=3),
     replace(BOOK.gaifo, rounds=3),
@@ -163,7 +163,7 @@ QUICK = Preset(
     ViperConfig(rounds=2, episodes_per_round=5, max_episode_steps=400),
     replace(BOOK.probing, train_frames=4000, held_out_frames=2000, epochs=4),
     RecordConfig(steps=32_000, max_episode_steps=800),
-    SmallConfig(epochs=3),
+    SmallConfig(least_updates=350, balance=0.8),
     PrecedentsConfig(bank=5000),
     QuestionConfig(),
 )

@@ -99,15 +99,16 @@ def small_black_box(task: Task) -> ClonedPolicy:
 def precedents(task: Task) -> PrototypePolicy:
     """A vote of recorded states, in the space of the small black box."""
     (black_box,), config = task.parts.values(), task.preset.precedents
-    network, dataset = black_box.network, task.dataset
+    network, dataset = black_box.network, _bank_source(task)
     model, steps = fit_precedents(network.encoder, network.head, dataset, task.val, config)
     return PrototypePolicy.from_training(model, steps, dataset, task.val, pictures=config.pictures)
 
 
 def illustrated(task: Task) -> Illustrated:
     """The small black box, with pictures from the states that precedents may use."""
-    steps = bank_steps(task.dataset, task.preset.precedents.bank)
-    return Illustrated(task.parts["small-bc"], task.dataset.subset(steps))
+    source = _bank_source(task)
+    steps = bank_steps(source, task.preset.precedents.bank)
+    return Illustrated(task.parts["small-bc"], source.subset(steps))
 
 
 def nearest(task: Task) -> NearestNeighbour:
@@ -133,6 +134,12 @@ def constant(task: Task) -> BestConstant:
 def previous(task: Task) -> PreviousAction:
     """The expert's own action of a step ago."""
     return PreviousAction()
+
+
+def _bank_source(task: Task) -> Demonstrations:
+    """The training episodes, which a user can open, and extra play only to fill the bank."""
+    needed = task.dataset.distinct()[0][: task.preset.precedents.bank]
+    return task.dataset.subset(slice(max(len(task.train), needed[-1] + 1)))
 
 
 def _fresh(task: Task, make: Callable[..., Encoder], kind: str = "") -> Encoder:

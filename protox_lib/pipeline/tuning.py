@@ -39,6 +39,7 @@ MARIO = {
     **REPEATS_COUNT_ONCE,
     **LEAN_BANK,
     "cloning.epochs": 8,
+    "precedents.bank": 8000,  # each picture takes 600 bytes of the shipped file
     "extra.steps": 80_000,  # its emulator and agent are several times slower than Atari's
     "small.epochs": 5,
 }
@@ -60,6 +61,7 @@ TUNED: dict[tuple[str, str, str], dict[str, Any]] = {
     ("seaquest", "expert", "perturbed"): {
         "compact.epochs": 3,
         "precedents.components": 16,
+        "precedents.bank": 20_000,
     },
     ("mario-1-1", "published", "perturbed"): MARIO,
     ("mario-8-3", "published", "perturbed"): MARIO,

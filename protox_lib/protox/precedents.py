@@ -11,12 +11,14 @@ from protox_lib.agents.policy import run_network
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.base import Encoder
 from protox_lib.encoders.small import SmallEncoder
-from protox_lib.protox.model import ProtoX, distances_between
-from protox_lib.protox.voting import VOTERS, VoteHead
+from protox_lib.protox.head import distances_between
+from protox_lib.protox.model import ProtoX
+from protox_lib.protox.voting import VOTERS, Vote
 from protox_lib.runtime.devices import device_of
 
 CELLS, BLUR = 28, 5  # looks are measured on a grid of this side, blurred over this many cells
 SAMPLE = 2000  # states from which the principal components and the scale are measured
+CLIP = 16  # neighbouring steps share frames, so the bank takes this many at a time
 
 
 @dataclass(frozen=True)
@@ -116,8 +118,21 @@ def faint_raised(blurred: torch.Tensor) -> torch.Tensor:
 
 
 def bank_steps(dataset: Demonstrations, size: int) -> np.ndarray:
-    """The first ``size`` distinct steps. Whole episodes share frames, and are quick to replay."""
-    return dataset.distinct()[0][:size]
+    """Up to ``size`` distinct steps. The episodes take turns to give a random clip each."""
+    steps, generator = dataset.distinct()[0], np.random.default_rng(0)
+    episodes = np.split(steps, np.flatnonzero(np.diff(dataset.episode_ids[steps])) + 1)
+    length, turns = min(CLIP, max(1, size // len(episodes))), []
+    for own in episodes:
+        clips = np.arange(len(own)) // length
+        turns.append(generator.permutation(clips[-1] + 1)[clips])
+    return np.sort(steps[np.argsort(np.concatenate(turns), kind="stable")[:size]])
+
+
+def voting_groups(bank: Demonstrations) -> np.ndarray:
+    """Each precedent's episode. With too few episodes, stretches of steps stand in for them."""
+    if len(np.unique(bank.episode_ids)) >= VOTERS:
+        return bank.episode_ids
+    return np.arange(len(bank)) // min(4 * CLIP, max(1, len(bank) // VOTERS))
 
 
 @torch.no_grad()
@@ -140,8 +155,9 @@ def fit_precedents(
     if config.agreeing and agrees.sum() >= VOTERS:
         points, labels, steps = points[agrees], labels[agrees], steps[agrees.cpu().numpy()]
 
-    # At the usual distance of a new state's last voter, the similarity is one half.
+    # At the usual distance of a new state's third nearest precedent, the similarity is one half.
     new = run_network(space, val.states[:: -(-len(val) // SAMPLE)])
     nearest = distances_between(new, points).topk(min(VOTERS, len(points)), largest=False)
     scale = 1 / max(float(nearest.values[:, -1].mean()), 1e-3)
-    return ProtoX(space, VoteHead(points, labels, actions, scale)).eval(), steps
+    vote = Vote(points, labels, voting_groups(dataset.subset(steps)), dataset.action_kind, scale)
+    return ProtoX(space, vote).eval(), steps

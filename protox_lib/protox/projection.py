@@ -3,7 +3,8 @@
 import torch
 
 from protox_lib.demos.demonstrations import CHUNK
-from protox_lib.protox.model import PrototypeHead, distances_between
+from protox_lib.protox.head import distances_between
+from protox_lib.protox.model import PrototypeHead
 
 
 @torch.no_grad()

@@ -92,11 +92,6 @@ def _other_rows(experiment: Experiment) -> list[Row]:
     return rows
 
 
-def _file_to_ship(experiment: Experiment) -> Path:
-    """Pong's pictures are small enough to ship, which makes its explanations instant."""
-    return with_vote(experiment, pictures=experiment.subject.game == "pong").file("precedents")
-
-
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Train and evaluate one variant with one seed, or measure what it is compared with."""
     recorded = shipped_file(job.game, job.player, "recording")
@@ -124,9 +119,8 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     if job.model != "precedents":  # only the variant with the agent plays
         return Outcome(_variant_rows(replace(experiment, play=None), job.model))
     rows = _variant_rows(experiment, job.model)
-    files = (
-        {shipped_name(job.game, job.player, job.model): _file_to_ship(experiment)}
-        if job.seed == 0
-        else {}
-    )
+    files = {}
+    if job.seed == 0:  # with its pictures, so that an explanation needs no replay
+        file = with_vote(experiment, pictures=True).file("precedents")
+        files = {shipped_name(job.game, job.player, job.model): file}
     return Outcome(with_main_rows(rows), files)

@@ -6,7 +6,7 @@ import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.protox.model import Decisions
+from protox_lib.protox.head import Decisions
 from protox_lib.viz.html import Html, action_styles, render
 from protox_lib.viz.images import data_uris
 from protox_lib.viz.pictures import prototype_with_trails, step_with_trails
@@ -14,7 +14,7 @@ from protox_lib.viz.sheets import Sheet
 
 EXAMPLES = 4  # covered states shown for one prototype
 FULLY_SHOWN = 60  # the most used prototypes get that many, and any others get one
-MOST_SHOWN = 900  # prototypes in all. Of precedents, only the most used are shown
+MOST_SHOWN = 900  # of more than these, as in a bank of precedents, only the most used are shown
 MOTION = 4  # the newest frames of a prototype that are shown
 
 
@@ -61,7 +61,7 @@ def gallery_of(
         decided.similarities[:, 0],
     )
     busiest = np.argsort(-np.bincount(leader, minlength=len(actions)), kind="stable").tolist()
-    numbers = sorted(busiest[: FULLY_SHOWN if explainer.by_vote else MOST_SHOWN])
+    numbers = sorted(busiest[:FULLY_SHOWN] if len(busiest) > MOST_SHOWN else busiest)
     covered = {k: np.flatnonzero(leader == k) for k in numbers}
     early = {k: steps[steps < pictured] for k, steps in covered.items()}
     examples = {

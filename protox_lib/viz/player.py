@@ -43,12 +43,15 @@ def episode_player(
     names = explainer.action_names
     flips = set(flip_points(clip).tolist())
     data = {
-        "actions": action_styles(explainer.action_kind.spelt_out if explainer.by_vote else names),
+        "actions": action_styles(explainer.action_kind.spelt_out),
         "bars": bars.tolist(),
         "noun": explainer.noun.capitalize(),
-        "by_vote": explainer.by_vote,
         "prototypes": {
-            k: {"picture": picture, "action": int(explainer.prototype_actions[k])}
+            k: {
+                "picture": picture,
+                "action": int(explainer.prototype_actions[k]),
+                "source": explainer.prototype_sources[k].tolist(),
+            }
             for k, picture in zip(used, pictures, strict=True)
         },
         "steps": [

@@ -7,7 +7,7 @@ import numpy as np
 
 from protox_lib.explain.evidence import Explanation
 from protox_lib.explain.explainer import PrototypePolicy
-from protox_lib.viz.explanation import explanation_html
+from protox_lib.viz.explanation import explanation_html, explanation_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,28 +24,7 @@ class ShownExplanation(Explanation):
         explanation_html(self.explainer, self).save(path)
 
     def __repr__(self) -> str:
-        lines = self._vote_lines() if self.by_vote else self._sum_lines()
-        if self.unfamiliar:
-            lines.append(f"No {self.explainer.noun} is close to this state.")
-        return "\n".join(lines)
-
-    def _sum_lines(self) -> list[str]:
-        lines = [f"Evidence for {self.explainer.action_names[self.action]}: {self.logit:.3f}"]
-        lines += [
-            f"  prototype {term.prototype}: similarity {term.similarity:.3f} × "
-            f"weight {term.weight:.3f} = {term.evidence:.3f}"
-            for term in self.terms
-        ]
-        return [*lines, f"  all other prototypes: {self.remainder:.3f}"]
-
-    def _vote_lines(self) -> list[str]:
-        names, actions = self.explainer.action_names, self.explainer.prototype_actions
-        lines = [f"Vote for {names[self.action]}: {self.logit:.0%}" + ", split" * self.split]
-        for k, share in self.ballots.items():
-            part = f"{share:.0%} of the vote" if share else "the nearest with something else"
-            near = f"similarity {self.similarities[k]:.3f}"
-            lines.append(f"  precedent {k}, {names[actions[k]]}: {near}, {part}")
-        return lines
+        return explanation_text(self.explainer, self)
 
 
 class Explainer(PrototypePolicy):

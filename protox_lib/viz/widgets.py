@@ -27,7 +27,7 @@ except ImportError as error:
 Loader = Callable[[str], tuple[PrototypePolicy, Demonstrations]]
 NOTHING, BOX, LIT = "nothing", "the box", "what the map lights up"
 VIEW = "application/vnd.jupyter.widget-view+json"
-NEAREST, MOST_OFFERED = 10, 500  # precedents, and prototypes, in a dropdown
+OFFERED = {"precedent": 10, "prototype": 500}  # in a dropdown
 
 
 class DecisionWidget:
@@ -164,7 +164,7 @@ class WhatIfWidget(DecisionWidget):
     def _offer(self, chosen: int) -> None:
         """The first of the ranking. Each one that is removed lets the next one in."""
         explainer, ranking = self.explainer, self.explanation.ranking.tolist()
-        count = (NEAREST if explainer.by_vote else MOST_OFFERED) + len(self.removed)
+        count = OFFERED[explainer.noun] + len(self.removed)
         names, actions = explainer.action_names, explainer.prototype_actions
         offered = dict.fromkeys([*ranking[:count], chosen])
         self.prototype.options = [(f"{k}: {names[actions[k]]}", k) for k in offered]

@@ -1,7 +1,8 @@
 const STEPS_PER_SECOND = 8;
 const { steps } = data;
 const differs = (step) => step.expert !== step.chosen;
-const amount = data.by_vote ? percent : number;
+const vote = data.noun === "Precedent";
+const amount = vote ? percent : number;
 let timer = null;
 parts.unfamiliar.append(element("b", {}, "Unfamiliar:"), ` no ${data.noun.toLowerCase()} is close.`);
 
@@ -59,16 +60,17 @@ function show(index) {
   );
   const voting = step.terms.reduce((total, [, similarity]) => total + similarity, 0);
   step.terms.forEach(([k, similarity, weight], place) => {
-    const { picture, action } = data.prototypes[k];
+    const { picture, action, source } = data.prototypes[k];
     const alt = `${data.noun} ${k}, where the expert chose ${data.actions[action].name}`;
     fill(parts[`picture${place}`], { src: picture, alt });
     parts[`title${place}`].replaceChildren(element("b", {}, `${data.noun} ${k}`), chip(action));
+    parts[`source${place}`].textContent = `Episode ${source[0]}, step ${source[1]}`;
     parts[`similarity${place}`].textContent = number(similarity);
     parts[`weight${place}`].textContent = number(weight);
-    parts[`evidence${place}`].textContent = amount(data.by_vote ? similarity / voting : similarity * weight);
-    if (data.by_vote) parts[`picture${place}`].parentElement.style.setProperty("--action", data.actions[action].colour);
+    parts[`evidence${place}`].textContent = amount(vote ? similarity / voting : similarity * weight);
+    if (vote) parts[`picture${place}`].parentElement.style.setProperty("--action", data.actions[action].colour);
   });
-  parts.sum.textContent = data.by_vote ? agreement(step) : sum(step);
+  parts.sum.textContent = vote ? agreement(step) : sum(step);
   parts.bars.replaceChildren(...step.logits.map((logit, at) => bar(logit, data.bars[at], step.chosen)));
 }
 
