@@ -30,7 +30,6 @@ from protox_lib.explain.prototype_checks import (
     top_prototypes,
 )
 from protox_lib.games.catalogue import make_game
-from protox_lib.games.objects import frame_size, object_boxes
 from protox_lib.protox.model import PrototypeHead, ProtoX
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.studies.truth import (
@@ -217,20 +216,20 @@ def test_the_area_under_the_curve_and_its_interval_match_scikit_learn():
     ("name", "colours"),
     [
         ("pong", {"ball": (236, 236, 236), "player": (92, 186, 92), "opponent": (213, 130, 74)}),
-        ("seaquest", {"player": (187, 187, 53)}),
+        ("seaquest", {"player": (187, 187, 53), "enemies": (92, 186, 92)}),
     ],
 )
-def test_boxes_hold_the_objects_that_the_emulator_draws(name, colours):
+def test_regions_hold_the_objects_that_the_emulator_draws(name, colours):
     game, shares = make_game(name), {thing: [] for thing in colours}
-    for step in range(120):
+    for step in range(120 if name == "pong" else 200):
         game.step(0 if name == "pong" else 5 * (step < 55))
         frame = game.frame()
-        for thing, (top, left, height, width) in object_boxes(name, game.true_state()).items():
+        for thing, regions in game.find_objects(game.true_state(), game.ram().tobytes()).items():
             drawn = (frame == colours[thing]).all(axis=2)
             drawn[:34] = drawn[194:] = False  # the score and the walls share these colours
             if drawn.any():
-                shares[thing].append(drawn[top:, left:][:height, :width].sum() / drawn.sum())
-    assert frame.shape[:2] == frame_size(name)
+                shares[thing].append(sum(drawn[each.area].sum() for each in regions) / drawn.sum())
+    assert frame.shape[:2] == game.frame_size
     assert all(np.median(found) > 0.85 for found in shares.values()), shares
 
 

@@ -6,16 +6,15 @@ import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.evaluation.intervals import Estimate, share
-from protox_lib.games.catalogue import is_mario
+from protox_lib.games.catalogue import game_class
 
 RIVALS = 500  # random training states of an action that a picture is compared with
-PLACES = {"pong": ("ball_x", "ball_y", "player_y"), "seaquest": ("player_x", "player_y")}
 
 
 def place(demos: Demonstrations) -> dict[str, np.ndarray]:
     """The true variables that say where the play is, (steps,) each. Empty if none are known."""
     truth = demos.true_state
-    names = ("level_x",) if is_mario(demos.name) else PLACES.get(demos.name, truth)
+    names = game_class(demos.name).places or truth
     return {name: truth[name] for name in names if name in truth}
 
 

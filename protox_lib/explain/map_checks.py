@@ -12,27 +12,28 @@ from protox_lib.agents.policy import run_network
 from protox_lib.demos.demonstrations import CHUNK, Demonstrations
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import Fill, filler_for
-from protox_lib.games.objects import frame_size, object_boxes
+from protox_lib.games.catalogue import game_with_objects
 from protox_lib.protox.model import scale_from_data
 from protox_lib.runtime.devices import device_of
 from protox_lib.runtime.errors import ProtoxError
 
 
 def object_masks(demos: Demonstrations, step: int) -> dict[str, np.ndarray]:
-    """Where RAM puts each object in any of a state's frames, bool (size, size), as it is cropped.
+    """Where each object is in any of a state's frames, bool (size, size), as it is cropped.
 
-    An object that is absent or out of view is left out.
+    An object that is absent or out of view is left out. So are Seaquest's enemies, which are not
+    in the true state that a recording keeps.
     """
     if demos.truths is None:
         raise ProtoxError("These demonstrations have no true state. Use a recording of a game.")
-    truths = demos.truths(demos.stacks[step])
+    game, truths = game_with_objects(demos.name), demos.truths(demos.stacks[step])
     canvases: dict[str, np.ndarray] = {}
     for frame in range(demos.view.depth):
         truth = {name: float(values[frame]) for name, values in truths.items()}
-        for name, (top, left, height, width) in object_boxes(demos.name, truth).items():
-            canvas = canvases.setdefault(name, np.zeros(frame_size(demos.name), np.uint8))
-            edges = np.array([top, top + height, left, left + width]).astype(int).clip(0)
-            canvas[edges[0] : edges[1], edges[2] : edges[3]] = 255
+        for name, regions in game.find_objects(truth, ram=b"").items():
+            canvas = canvases.setdefault(name, np.zeros(game.frame_size, np.uint8))
+            for region in regions:
+                canvas[region.area] = 255
     masks = {name: demos.view.shrink(canvas)[0] > 0 for name, canvas in canvases.items()}
     return {name: mask for name, mask in masks.items() if mask.any()}
 
@@ -85,6 +86,7 @@ def randomised(explainer: PrototypePolicy, *, seed: int) -> PrototypePolicy:
     encoder.train()(torch.tensor(states[:: -(-len(states) // CHUNK)], device=device_of(model)))
     features = run_network(encoder.eval(), states)
     head.scale *= scale_from_data(features, 1) / scale_from_data(head.prototypes, 1)
-    head.isometry.copy_(torch.eye(len(head.isometry)))
-    head.prototypes.copy_(features)
+    if hasattr(head, "isometry"):  # a vote has none
+        nn.init.eye_(head.isometry)
+    head.prototypes.copy_(head.embed(features))
     return replace(explainer, model=model)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from protox_lib.games.regions import Objects, Scene
+
 FRAME_SKIP = 4  # emulator frames for which one action is held
 
 
@@ -19,6 +21,9 @@ class Game(ABC):
         moves: What each action does, by its name, if several actions do the same.
         at_once: How many games of this kind can be played side by side.
         replays: Whether ``make_game`` can play a recording of it again. If not, frames are kept.
+        frame_size: A frame's height and width. Only a game that finds its objects must give it.
+        scene: Where the field of play is, and what a player needs, if that is known.
+        places: The variables of the true state that say where the play is. If empty, all do.
     """
 
     name: str
@@ -28,6 +33,9 @@ class Game(ABC):
     moves: Mapping[str, str] = {}
     at_once: int = 1000
     replays: bool = True
+    frame_size: tuple[int, int]
+    scene: Scene | None = None
+    places: tuple[str, ...] = ()
 
     @abstractmethod
     def reset(self, seed: int) -> None:
@@ -55,4 +63,12 @@ class Game(ABC):
 
     def true_state(self) -> dict[str, float]:
         """Where things really are, in pixels of the frame. An absent object is NaN."""
+        return {}
+
+    @staticmethod
+    def find_objects(truth: Mapping[str, float], ram: bytes) -> Objects:
+        """The objects that are present at one step, from its true state and its ``ram``.
+
+        A recording keeps no RAM. If that is empty, the objects that need it are left out.
+        """
         return {}

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from typing import Any
 
 from ale_py import roms
 
@@ -15,7 +16,15 @@ from protox_lib.games.retro import SONIC_ACTS, Sonic
 from protox_lib.games.seaquest import Seaquest
 from protox_lib.runtime.errors import ProtoxError
 
-_WITH_TRUE_STATE = {"pong": Pong, "pong-arcade": ArcadePong, "seaquest": Seaquest}
+# Every other game of ALE is an ``AtariGame``, and every other level a ``Mario``.
+GAMES: dict[str, type[Game]] = {
+    "pong": Pong,
+    "pong-arcade": ArcadePong,
+    "seaquest": Seaquest,
+    "mario-1-1": Mario,
+    **dict.fromkeys(LOOKS, FlappyBird),
+    **dict.fromkeys(SONIC_ACTS, Sonic),
+}
 
 
 def is_mario(name: str) -> bool:
@@ -25,11 +34,15 @@ def is_mario(name: str) -> bool:
 
 def game_class(name: str) -> type[Game]:
     """The class that holds a game's facts, with no emulator opened. An unknown game has none."""
-    if is_mario(name):
-        return Mario
-    return {**dict.fromkeys(LOOKS, FlappyBird), **dict.fromkeys(SONIC_ACTS, Sonic)}.get(
-        name
-    ) or _WITH_TRUE_STATE.get(name, AtariGame)
+    return Mario if is_mario(name) else GAMES.get(name, AtariGame)
+
+
+def game_with_objects(name: str) -> type[Game]:
+    """``game_class``, for a game whose objects must be known."""
+    if game_class(name).find_objects is Game.find_objects:
+        known = [each for each in GAMES if GAMES[each].find_objects is not Game.find_objects]
+        raise ProtoxError(f"No objects are known in {name!r}. Use one of: {', '.join(known)}.")
+    return game_class(name)
 
 
 def make_game(
@@ -42,19 +55,15 @@ def make_game(
     """
     if is_mario(name):
         return Mario(name, stall_steps=stall_steps)
-    if name in LOOKS:
-        return FlappyBird(name)
-    if name in SONIC_ACTS:
-        return Sonic(name)
-    known = [rom.replace("_", "-") for rom in roms.get_all_rom_ids()]
-    if name not in [*known, *_WITH_TRUE_STATE]:
-        close = difflib.get_close_matches(
-            name.lower(), [*known, "mario-1-1", *LOOKS, *SONIC_ACTS], n=1
-        )
+    known = [*GAMES, *(rom.replace("_", "-") for rom in roms.get_all_rom_ids())]
+    if name not in known:
+        close = difflib.get_close_matches(name.lower(), known, n=1)
         raise ProtoxError(
             f"There is no game called {name!r}. "
             + (f"Did you mean {close[0]!r}? " if close else "")
             + "Give an ALE game in lower case, such as 'pong' or 'ms-pacman', "
             "a level from 'mario-1-1' to 'mario-8-4', or 'flappy-bird'."
         )
-    return _WITH_TRUE_STATE.get(name, AtariGame)(name, sticky=sticky, noop_max=noop_max)
+    kind: Any = game_class(name)
+    noise = {"sticky": sticky, "noop_max": noop_max} if issubclass(kind, AtariGame) else {}
+    return kind(name, **noise)

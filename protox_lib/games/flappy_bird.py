@@ -3,6 +3,7 @@
 import math
 import os
 import warnings
+from collections.abc import Mapping
 from importlib.metadata import version
 from itertools import cycle
 
@@ -10,6 +11,7 @@ import cv2
 import numpy as np
 
 from protox_lib.games.base import Game
+from protox_lib.games.regions import Objects, Region
 from protox_lib.runtime.extras import missing_extra
 
 HEIGHT, WIDTH = 512, 288
@@ -24,6 +26,7 @@ class FlappyBird(Game):
     """The two looks differ in colour alone: a seed and its actions play the same in both."""
 
     action_names = ("IDLE", "FLAP")
+    frame_size = HEIGHT, WIDTH
 
     def __init__(self, name: str) -> None:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -62,3 +65,10 @@ class FlappyBird(Game):
         if pipe_x >= WIDTH:
             pipe_x = gap_y = math.nan
         return {"bird_y": bird_y, "pipe_x": pipe_x, "gap_y": gap_y}
+
+    @staticmethod
+    def find_objects(truth: Mapping[str, float], ram: bytes) -> Objects:
+        """The pipe's region is its upper half."""
+        found = {"bird": [Region.at(57, truth["bird_y"], 34, 24)]}
+        pipe = Region.at(truth["pipe_x"], truth["gap_y"] - 320, 52, 320)
+        return found if math.isnan(pipe.y0) else found | {"pipe": [pipe]}

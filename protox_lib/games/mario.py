@@ -1,10 +1,12 @@
 """One level of Super Mario Bros., with the seven simple actions."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 
 import numpy as np
 
 from protox_lib.games.base import FRAME_SKIP, Game
+from protox_lib.games.regions import Objects, Region
 from protox_lib.runtime.extras import missing_extra
 
 # Addresses in RAM. A position in the level is a page of 256 pixels and an offset.
@@ -20,7 +22,9 @@ class Mario(Game):
         stall_steps: End the episode after this many steps with no new furthest x.
     """
 
-    score_rows = 42  # the appendix cuts 15 rows of 84; the frame has 240
+    frame_size = 240, 256
+    score_rows = 42  # the appendix cuts 15 rows of 84
+    places = ("level_x",)
 
     def __init__(self, name: str, *, stall_steps: int | None = None) -> None:
         try:
@@ -77,3 +81,8 @@ class Mario(Game):
             "player_y": 256 * (ram[Y_PAGE] - 1) + ram[SCREEN_Y],
             "level_x": 256 * ram[PAGE] + ram[OFFSET],
         }
+
+    @staticmethod
+    def find_objects(truth: Mapping[str, float], ram: bytes) -> Objects:
+        """Small Mario fills the lower half of his box."""
+        return {"player": [Region.at(truth["player_x"], truth["player_y"] + 16, 16, 16)]}

@@ -24,6 +24,8 @@ class ArcadePong(Pong):
             else: neither the other lamps nor the sticky actions.
     """
 
+    places = ()  # the lamps count too
+
     def __init__(self, name: str, *, sticky: float = 0.0, noop_max: int = 30) -> None:
         self.held: dict[str, bool] = {}
         super().__init__("pong", sticky=sticky, noop_max=noop_max)

@@ -1,6 +1,9 @@
 """Seaquest. The agent is the yellow submarine."""
 
+from collections.abc import Mapping
+
 from protox_lib.games.atari import AtariGame
+from protox_lib.games.regions import Objects, Region, Scene
 
 # Addresses in RAM. The last three start a run of four bytes, one for each lane, deepest first.
 PLAYER_X, PLAYER_Y, FACING, MISSILE_X, MISSILE_DIRECTION = 70, 97, 86, 103, 87
@@ -19,6 +22,14 @@ def enemies_in_lane(ram: bytes, lane: int) -> list[int]:
 class Seaquest(AtariGame):
     """Seaquest, with the submarine's state read from RAM."""
 
+    frame_size = 210, 160
+    scene = Scene(
+        (34, 194),
+        ("player", "enemies"),
+        {"score": Region(56, 8, 108, 18), "oxygen": Region(49, 170, 112, 175)},
+    )
+    places = ("player_x", "player_y")
+
     def true_state(self) -> dict[str, float]:
         """The submarine's top left corner, its heading, its oxygen (0 to 64) and its divers."""
         ram = self.ram().tobytes()
@@ -29,3 +40,11 @@ class Seaquest(AtariGame):
             "oxygen": ram[OXYGEN],
             "divers": ram[DIVERS],
         }
+
+    @staticmethod
+    def find_objects(truth: Mapping[str, float], ram: bytes) -> Objects:
+        found = {"player": [Region.at(truth["player_x"], truth["player_y"], 16, 11)]}
+        for lane, y in enumerate(LANE_Y if ram else ()):
+            for x in enemies_in_lane(ram, lane):
+                found.setdefault("enemies", []).append(Region.at(x, y - 1, 8, 13))
+        return found

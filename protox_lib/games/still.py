@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from protox_lib.games.base import Game
-from protox_lib.games.regions import Region
+from protox_lib.games.regions import Objects, Region, Scene
+
+MARGIN = 4  # pixels around an object, which may have moved since the screen before
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +19,16 @@ class Still(Game):
     Attributes:
         screens: The raw screens since the last step that an agent may use, newest last, each
             uint8 RGB (height, width, 3).
-        objects: Where each kind of object is, if the game is one that we know.
+        objects: Where the game's known objects and displays are.
         extra: Whatever else the agent's view needs from this instant.
     """
 
     screens: tuple[np.ndarray, ...]
     memory: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
     lives_left: int = 0
-    objects: dict[str, list[Region]] = field(default_factory=dict)
+    objects: Objects = field(default_factory=dict)
     extra: Any = None
+    scene: Scene | None = None
 
     def reset(self, seed: int) -> None:
         raise TypeError("A still cannot be played.")
@@ -61,3 +64,14 @@ class Still(Game):
             return screen
 
         return self.painted(paint)
+
+
+def still_of(game: Game) -> Still:
+    """The game as it is now."""
+    if hasattr(game, "still"):  # a Gymnasium environment knows best what its wrappers need
+        return game.still()
+    screens, ram, scene = (game.previous_frame(), game.frame()), game.ram(), game.scene
+    found = game.find_objects(game.true_state(), ram.tobytes())
+    objects = {name: [each.grown(MARGIN) for each in regions] for name, regions in found.items()}
+    objects |= {name: [region] for name, region in scene.displays.items()} if scene else {}
+    return Still(screens, ram, game.lives(), objects, scene=scene)

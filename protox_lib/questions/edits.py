@@ -1,4 +1,4 @@
-"""What would have changed an agent's mind: small edits of its screen, each tried on the agent."""
+"""Counterfactuals: small edits of an agent's screen after which it decides otherwise."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from protox_lib.games.regions import Region
-from protox_lib.games.scenes import SCENES
 from protox_lib.games.still import Still
 from protox_lib.questions.moments import HISTORY, Edit, Moment
 from protox_lib.runtime.errors import ProtoxError
@@ -16,7 +15,6 @@ from protox_lib.runtime.errors import ProtoxError
 DISTANCES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # pixels
 DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 MOST_PARTS = 12
-DISPLAYS = {name for scene in SCENES.values() for name in scene.displays}  # which never move
 
 Candidate = tuple[str, Edit]
 
@@ -63,20 +61,20 @@ def smallest_edits(
         background: The empty screen, from ``background_of``.
         precedent: The raw screens of a moment with another action, oldest first: from
             ``nearest_contrast``, or ``explainer.prototype_motion(explanation.contrary)``.
-        moves: What each action does, (actions,), where several do the same. Only another move
-            then counts as a flip.
+        moves: What each action does, (actions,); by default, as in the game. Only another move
+            counts as a flip.
     """
     if any(np.shape(picture) != background.shape for picture in precedent):
         raise ProtoxError(f"Give the precedent as raw screens, each of shape {background.shape}.")
-    moves = np.arange(len(moment.scores)) if moves is None else moves
+    moves = moment.action_kind.move_of if moves is None else moves
     kinds = [list(_pastes(moment, precedent))] if len(precedent) else []
     for name in moment.still.objects:
         kinds.append([(f"remove the {name}", partial(_remove, name, background))])
-        if name not in DISPLAYS:
+        if not (moment.still.scene and name in moment.still.scene.displays):  # those never move
             kinds.append(list(_shifts(name, background)))
     found = []
     for candidates in kinds:  # each runs from the least to the most
-        actions = moment.ask(edit for _, edit in candidates).argmax(axis=1)
+        actions = moment.choices(edit for _, edit in candidates)
         for first in np.flatnonzero(moves[actions] != moves[moment.action])[:1]:
             words, edit = candidates[int(first)]
             found.append(_described(moment, words, edit, int(actions[first])))
@@ -86,8 +84,8 @@ def smallest_edits(
 def nearest_contrast(
     moment: Moment, others: Sequence[Moment], moves: np.ndarray | None = None
 ) -> list[np.ndarray]:
-    """The screens of the moment that looks most like this one, of those with another action."""
-    moves = np.arange(len(moment.scores)) if moves is None else moves
+    """The screens of the moment that looks most like this one, of those with another move."""
+    moves = moment.action_kind.move_of if moves is None else moves
     rivals = [other for other in others if moves[other.action] != moves[moment.action]]
     if not rivals:
         return []
@@ -104,8 +102,7 @@ def _described(moment: Moment, words: str, edit: Edit, becomes: int) -> Counterf
     recent = moment.stills[::-1][:HISTORY]
     after = [edit(still, age).frame() for age, still in enumerate(recent)]
     differs = np.any([new != old.frame() for new, old in zip(after, recent, strict=True)], (0, 3))
-    pixels = int(differs.sum())
-    return Counterfactual(words, edit, moment, after[0], becomes, pixels)
+    return Counterfactual(words, edit, moment, after[0], becomes, int(differs.sum()))
 
 
 def _remove(name: str, background: np.ndarray, still: Still, age: int) -> Still:
@@ -144,7 +141,7 @@ def _pastes(moment: Moment, precedent: Sequence[np.ndarray]) -> Iterator[Candida
     differs = np.any([still.frame() != picture for still, picture in pairs], axis=(0, 3))
     joined = cv2.dilate(differs.astype(np.uint8), np.ones((7, 7), np.uint8))
     boxes = cv2.connectedComponentsWithStats(joined)[2][1:].tolist()
-    parts = [(size, Region(x, y, x + w, y + h)) for x, y, w, h, size in boxes]
+    parts = [(size, Region.at(x, y, w, h)) for x, y, w, h, size in boxes]
     largest = sorted(parts)[-MOST_PARTS:]
     choices = [[part] for part in largest]
     choices += [[one, other] for at, one in enumerate(largest) for other in largest[:at]]

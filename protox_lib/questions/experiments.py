@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 
 from protox_lib.agents.policy import Policy, remembers
-from protox_lib.demos.actions import actions_of
 from protox_lib.demos.recording import Protocol
 from protox_lib.evaluation.intervals import Estimate, estimate
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.games.base import Game
-from protox_lib.games.regions import Region
-from protox_lib.games.scenes import SCENES, Scene, still_of
-from protox_lib.games.still import Still
+from protox_lib.games.regions import Region, Scene
+from protox_lib.games.still import Still, still_of
 from protox_lib.questions.clips import Clip, Highlights
 from protox_lib.questions.config import QuestionConfig
 from protox_lib.questions.edits import Counterfactual, nearest_contrast, smallest_edits
 from protox_lib.questions.maps import Saliency, saliency
 from protox_lib.questions.moments import HISTORY, Moment, background_of, watch
-from protox_lib.questions.reliance import Reliance, changed_by_age
+from protox_lib.questions.parts import checked_regions, parts_of
+from protox_lib.questions.reliance import NOTABLE, STEADY, Reliance, changed_by_age, wavers
 from protox_lib.questions.survey import Disagreement, Sample, Survey
-from protox_lib.questions.targets import Target, checked_regions, grid
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.progress import progress
 
@@ -50,7 +48,7 @@ class Games:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One decision, where the agent looked, and what would have changed its mind."""
+    """One decision, where the agent looked, and the edits that change it."""
 
     moment: Moment
     saliency: Saliency
@@ -69,9 +67,11 @@ class Answers:
         losses: Clips of the seconds before its losses, of the first 64 at most.
         places: For every loss, where each known object was last seen.
         reliance: By the name of each region, object and cell.
+        never_hidden: The named regions that never differed from the background, and so have none.
         by_age: The share of decisions that change when the screen of 0, 1, 2... steps ago is empty.
         memory: The share that change when all but the last ``config.depth`` screens are empty.
-        wavering: The share that change with no change to the screen, when it is asked again.
+        wavering: The share that change with no change to the screen, when it is asked again. Above
+            2%, a changed decision proves nothing, and the fields that count them are empty.
         saliency: Its mean saliency.
         examples: A few decisions, each the one of median confidence among those for its action.
         moments: Decisions drawn at random from its play, to ask more of.
@@ -93,6 +93,7 @@ class Answers:
     reliance: dict[str, Reliance]
     memory: Estimate | None
     wavering: Estimate
+    never_hidden: list[str] = field(default_factory=list)
     by_age: list[Estimate] = field(default_factory=list)
     saliency: Saliency | None = None
     examples: list[Example] = field(default_factory=list)
@@ -133,11 +134,11 @@ def question(
     named = checked_regions(regions or {}, game.frame().shape)
     play = partial(play_games, game, protocol=protocol, config=config, first=first)
     highlights, stills = Highlights(), Sample[Still](128, seed)
-    games = play(policy, onlookers=[highlights.add, lambda m: stills.add(m.still)])
+    games = play(policy, callbacks=[highlights.add, lambda moment: stills.add(moment.still)])
     background = background_of(stills.kept)
-    targets = targets_for(game, stills.kept, named)
 
-    survey = Survey([policy, *filter(None, [against])], targets, background, config.depth)
+    parts = parts_of([*stills.kept, still_of(game)], named)
+    survey = Survey([policy, *filter(None, [against])], parts, background, config.depth)
     sample = Sample[Moment](config.moments, seed)
     for moment in survey.run(game, protocol, config.steps, config.episodes, first):
         if moment.askable and moment.time >= min(HISTORY, config.steps // config.episodes - 1):
@@ -149,7 +150,7 @@ def question(
         game.name,
         moments[0].action_names,
         config,
-        SCENES.get(game.name),
+        game.scene,
         background,
         _reads_screen(reliance, moments),
         games,
@@ -160,8 +161,12 @@ def question(
         reliance,
         survey.memory(),
         survey.wavering(),
+        never_hidden=[name for name in named if name not in reliance],
     )
     if against:
+        for k, who in enumerate(["the first agent", "the second agent"]):
+            if (share := survey.wavering(k)).value > NOTABLE:
+                raise ProtoxError(f"{wavers(who, share)}, so the two cannot be compared. {STEADY}")
         answers = replace(
             answers,
             agreement=survey.agreement(),
@@ -169,13 +174,13 @@ def question(
             rival_games=play(against),
             rival_reliance=survey.reliance(1),
         )
-    if not answers.reads_screen:
-        return answers
-    if config.hidden_games:
-        for target in (target for target in targets if target.kind != "cell"):
-            hide = partial(target.hidden, background=background, spots=np.zeros((1, 2)))
-            answers.hidden_games[target.name] = play(policy, edit=hide)
-    return _with_single_steps(answers, kind.move_of if (kind := actions_of(game)).moves else None)
+    if config.hidden_games and answers.reads_screen:
+        for part in (each.part for each in reliance.values() if each.part.kind != "cell"):
+            hide = partial(part.hidden, background=background)
+            answers.hidden_games[part.name] = play(policy, edit=hide)
+    if answers.wavering.value > NOTABLE:
+        return replace(answers, reliance={}, memory=None)
+    return _with_single_steps(answers) if answers.reads_screen else answers
 
 
 def compare(
@@ -193,8 +198,8 @@ def compare(
     for moment in watch(game, policies[0], protocol, seed=first, steps=steps // 2 + 1):
         sample.add(moment)
     stills = [moment.still for moment in sample.kept]
-    targets = targets_for(game, stills, [])
-    survey = Survey(policies, targets, background_of(stills), depth, controls=False)
+    parts = parts_of([*stills, still_of(game)], {})
+    survey = Survey(policies, parts, background_of(stills), depth, controls=False)
     early = Sample[Moment](8, seed)
     for moment in survey.run(game, protocol, steps, episodes, first):
         if moment.askable:
@@ -209,14 +214,6 @@ def first_seed(seed: int) -> int:
     return seed * SEEDS_APART + FIRST_SEED
 
 
-def targets_for(game: Game, stills: Sequence[Still], named: list[Target]) -> list[Target]:
-    """The named regions, the objects that were seen, and a grid if no region is named."""
-    taken = {target.name for target in named}
-    seen = dict.fromkeys(name for still in [*stills, still_of(game)] for name in still.objects)
-    objects = [Target(name, "object") for name in seen if name not in taken]
-    return named + objects + ([] if named else grid(game.frame().shape, SCENES.get(game.name)))
-
-
 def play_games(
     game: Game,
     policy: Policy,
@@ -224,18 +221,18 @@ def play_games(
     protocol: Protocol,
     config: QuestionConfig,
     first: int,
-    onlookers: Sequence[Callable[[Moment], None]] = (),
+    callbacks: Sequence[Callable[[Moment], None]] = (),
     edit: Callable[[Still], Still] | None = None,
 ) -> Games:
-    """Play whole games, and show each moment to every one of ``onlookers``."""
+    """Play whole games, and show each moment to every one of ``callbacks``."""
     returns, cut = np.zeros(config.games), 0
     with progress("playing", config.games, unit="game") as bar:
         for k in range(config.games):
             steps = config.game_steps
             for moment in watch(game, policy, protocol, seed=first + k, steps=steps, edit=edit):
                 returns[k] += moment.reward
-                for onlooker in onlookers:
-                    onlooker(moment)
+                for callback in callbacks:
+                    callback(moment)
             cut += not moment.over
             bar.update()
     return Games(mean_return(returns), cut, config.game_steps)
@@ -251,7 +248,7 @@ def _reads_screen(reliance: Mapping[str, Reliance], moments: Sequence[Moment]) -
     return any(each.changed.value for each in reliance.values()) or any(map(moved, moments))
 
 
-def _with_single_steps(answers: Answers, moves: np.ndarray | None) -> Answers:
+def _with_single_steps(answers: Answers) -> Answers:
     moments, background, mapped = answers.moments, answers.background, answers.config.mapped
     if remembers(moments[0].policy):
         # A memory is replayed for every window, so ask about few moments, and early ones.
@@ -260,9 +257,9 @@ def _with_single_steps(answers: Answers, moves: np.ndarray | None) -> Answers:
     changed = np.array([changed_by_age(moment, background, HISTORY) for moment in moments])
     episodes = np.array([moment.episode for moment in moments])
     examples = []
-    for moment in typical(moments, moves):
-        precedent = nearest_contrast(moment, answers.moments, moves)
-        edits = smallest_edits(moment, background, precedent=precedent, moves=moves)
+    for moment in typical(moments):
+        precedent = nearest_contrast(moment, answers.moments)
+        edits = smallest_edits(moment, background, precedent=precedent)
         examples.append(Example(moment, saliency(moment, background), edits))
     return replace(
         answers,
@@ -272,9 +269,9 @@ def _with_single_steps(answers: Answers, moves: np.ndarray | None) -> Answers:
     )
 
 
-def typical(moments: Sequence[Moment], moves: np.ndarray | None) -> list[Moment]:
+def typical(moments: Sequence[Moment]) -> list[Moment]:
     """For each of the commonest choices, the moment whose lead over the next best is the median."""
-    moves = np.arange(len(moments[0].scores)) if moves is None else moves
+    moves = moments[0].action_kind.move_of
     choices, counts = np.unique([moves[moment.action] for moment in moments], return_counts=True)
 
     def lead(moment: Moment) -> float:

@@ -6,15 +6,14 @@ from typing import Literal, NamedTuple
 
 from protox_lib.evaluation.intervals import Estimate
 from protox_lib.questions.experiments import Answers
-from protox_lib.questions.reliance import Reliance
-from protox_lib.questions.targets import grid
+from protox_lib.questions.parts import grid
+from protox_lib.questions.reliance import NOTABLE, STEADY, Reliance, wavers
 
 DISTRACTING = 0.02  # a part outside the field whose hiding changes more is a distraction
 IGNORED = 0.25  # an object is ignored if it matters less than this share of another
 BUSY_STEPS = 100  # something must be there for this many steps for silence to mean anything
 TIMELY = 0.05  # an older screen must change this many decisions for the agent to count as late
 CROWDED, FEWEST_LOSSES = 0.7, 10  # a cell with this share of that many losses is a weak spot
-NOTABLE = 0.02  # a share of decisions that is worth a warning
 
 Kind = Literal["distracted", "blind", "blind spot", "late", "weak spot"]
 
@@ -44,7 +43,7 @@ def distractions(answers: Answers) -> list[Finding]:
     """Hiding something outside the field of play changes decisions."""
     scene, found = answers.scene, {}
     for name, each in answers.reliance.items():
-        region = each.target.region or (scene and scene.displays.get(name))
+        region = each.part.region or (scene and scene.displays.get(name))
         if scene and region and not scene.in_field(region) and each.changed.value > DISTRACTING:
             found[name] = f"hiding {name} ({region}) changes {each.changed.value:.0%}"
     words = (
@@ -57,7 +56,8 @@ def distractions(answers: Answers) -> list[Finding]:
 def blindness(answers: Answers) -> list[Finding]:
     """While it is on the screen, an object that a player needs matters far less than another."""
     found, needed = [], answers.scene.needed if answers.scene else ()
-    seen = {name: each for name, each in answers.reliance.items() if name in needed and _busy(each)}
+    objects = {name: each for name, each in answers.reliance.items() if each.part.kind == "object"}
+    seen = {name: each for name, each in objects.items() if name in needed and _busy(each)}
     shares = {name: each.changed.value / each.visible for name, each in seen.items()}
     for name, each in seen.items():
         if shares[name] < max(NOTABLE, IGNORED * max(shares.values())):
@@ -71,11 +71,11 @@ def blindness(answers: Answers) -> list[Finding]:
 
 def blind_spots(answers: Answers) -> list[Finding]:
     """Things often happen in a cell of the field, and hiding them never changes a decision."""
+    field = grid(answers.background.shape, answers.scene, in_field=True)
     cells = tuple(
         name
         for name, each in answers.reliance.items()
-        if answers.scene and each.target.region and answers.scene.in_field(each.target.region)
-        if each.target.kind == "cell" and _busy(each) and each.changed.value == 0
+        if each.part.kind == "cell" and name in field and _busy(each) and each.changed.value == 0
     )
     words = (
         f"It does not react to part of the field: things happen in {_listed(cells)}, and hiding "
@@ -106,7 +106,7 @@ def weak_spots(answers: Answers) -> list[Finding]:
     cells, counts = grid((height, width), answers.scene), Counter[str]()
     for x, y in (place[name].centre for place in answers.places if name in place):
         x, y = min(max(x, 0), width - 1), min(max(y, 0), height - 1)
-        counts.update(cell.name for cell in cells if cell.region and cell.region.holds(x, y))
+        counts.update(cell for cell, region in cells.items() if region.holds(x, y))
     for cell, count in counts.most_common(1):
         if counts.total() >= FEWEST_LOSSES and count >= CROWDED * counts.total():
             words = (
@@ -128,7 +128,7 @@ def _listed(names: Sequence[str]) -> str:
 def summary(answers: Answers) -> list[str]:
     """The answers in a few sentences."""
     lines = [f"The agent's mean return is {answers.games}.", *warnings_of(answers)]
-    named = {name: each for name, each in answers.reliance.items() if each.control}
+    named = {name: each for name, each in answers.reliance.items() if each.part.kind != "cell"}
     cells = sorted(
         answers.reliance.keys() - named, key=lambda n: (-answers.reliance[n].changed.value, n)
     )
@@ -148,18 +148,20 @@ def warnings_of(answers: Answers) -> list[str]:
         "No change to the screen moves this agent's scores. It goes by something else, such as "
         "the console's memory or a list of features, so it cannot be asked where it looks."
     )
+    static = [
+        f"The region {name} has no figure: it never differed from the background, so there was "
+        "nothing in it to hide."
+        for name in answers.never_hidden
+    ]
     own = cautions(answers.wavering, answers.memory, answers.config.depth)
-    return own + [blind] * (not answers.reads_screen)
+    return own + (static if answers.reads_screen else [blind])
 
 
 def cautions(wavering: Estimate, memory: Estimate | None, depth: int) -> list[str]:
     """Sentences about an agent that answers at random, or remembers more than ``depth`` frames."""
     if wavering.value > NOTABLE:
-        return [
-            f"Asked twice about one screen, the agent changes {wavering.value:.0%} of its "
-            "decisions, so a changed decision says little. Make it return its scores or its "
-            "likeliest action. If it has a memory, pass --agent-memory (in Python, memory=True)."
-        ]
+        said = wavers("the agent", wavering)
+        return [f"{said}, so what it relies on cannot be measured. {STEADY}"]
     return memory_note(memory.value, depth) if memory else []
 
 

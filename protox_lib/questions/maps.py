@@ -88,22 +88,22 @@ def saliency(
     """
     moments = [moments] if isinstance(moments, Moment) else list(moments)
     height, width = background.shape[:2]
-    side = (
-        max(min(height, width) // WINDOWS_ACROSS, min(4, height, width))
-        if window is None
-        else window
-    )
-    if not moments or fill not in ("background", "blur") or not 2 <= side <= min(height, width):
+    shorter = min(height, width)
+    side = max(shorter // WINDOWS_ACROSS, min(4, shorter)) if window is None else window
+    if not moments or fill not in ("background", "blur") or not 2 <= side <= shorter or frames < 1:
         raise ProtoxError(
-            f"Cannot map {len(moments)} moments with {window=} and {fill=}. Give at least one, a "
-            f"window from 2 to {min(height, width)}, and the fill 'background' or 'blur'."
+            f"Cannot map {len(moments)} moments with {window=}, {fill=} and {frames=}. Give at "
+            f"least one moment and frame, a window from 2 to {shorter}, and the fill "
+            "'background' or 'blur'."
         )
-    x0, y0, x1, y1 = within or (0, 0, width, height)
-    windows = [
-        Region(x, y, x + side, y + side)
-        for y in range(y0, y1 - side + side // 2, side // 2)
-        for x in range(x0, x1 - side + side // 2, side // 2)
-    ]
+    rows, columns = Region(*(within or (0, 0, width, height))).area
+    if not background[rows, columns].size:
+        raise ProtoxError(f"No part of {within=} is on a screen {width} wide and {height} high.")
+    tops, lefts = (  # a part that is smaller than a window still gets one
+        range(span.start, max(span.stop - side + side // 2, span.start + 1), side // 2)
+        for span in (rows, columns)
+    )
+    windows = [Region.at(x, y, side, side) for y in tops for x in lefts]
     names = list(MEASURES) if any(moment.graded for moment in moments) else ["action"]
     values = np.zeros((len(names), len(windows)))
     for moment in moments:

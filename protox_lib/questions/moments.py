@@ -8,11 +8,10 @@ import numpy as np
 
 from protox_lib.agents.play import check_scores, choose
 from protox_lib.agents.policy import BATCH, Policy, own_input, remembers
-from protox_lib.demos.actions import actions_of
+from protox_lib.demos.actions import Choice, actions_of
 from protox_lib.demos.recording import Protocol
 from protox_lib.games.base import Game
-from protox_lib.games.scenes import still_of
-from protox_lib.games.still import Still
+from protox_lib.games.still import Still, still_of
 from protox_lib.importers.agents.choices import is_graded
 from protox_lib.runtime.errors import ProtoxError
 
@@ -29,6 +28,7 @@ class Moment:
     """One decision of an agent.
 
     Attributes:
+        action_kind: The actions that it could choose from.
         stills: The last few screens, oldest first. For an agent with a memory, early in an
             episode, they go back to its start.
         before: The agent's state before each of those, and last its state now.
@@ -39,7 +39,7 @@ class Moment:
     """
 
     policy: Policy
-    action_names: tuple[str, ...]
+    action_kind: Choice
     episode: int
     time: int
     stills: tuple[Still, ...]
@@ -55,7 +55,12 @@ class Moment:
     @property
     def action(self) -> int:
         """The agent's choice."""
-        return int(self.scores.argmax())
+        return int(self.action_kind.chosen(self.scores))
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """Each action's name, with what it does if the name hides that."""
+        return self.action_kind.spelt_out
 
     @property
     def choice(self) -> str:
@@ -99,11 +104,14 @@ class Moment:
                 scores[start + np.array(rows)] = asked
         return scores
 
+    def choices(self, edits: Iterable[Edit]) -> np.ndarray:
+        """What the agent would have chosen after each edit, (edits,)."""
+        return self.action_kind.chosen(self.ask(edits))
+
     def _state_after(self, edit: Edit, frames: int) -> np.ndarray | None:
         """None if the edit changes nothing that the agent sees."""
-        ages = range(len(self.stills) - 1, -1, -1)
-        pairs = list(zip(self.stills, ages, strict=True))
-        stills = [edit(still, age) if age < frames else still for still, age in pairs]
+        aged = zip(self.stills, reversed(range(len(self.stills))), strict=True)
+        stills = [edit(still, age) if age < frames else still for still, age in aged]
         changed = [at for at, still in enumerate(stills) if still is not self.stills[at]]
         if not changed:
             return None
@@ -142,8 +150,7 @@ def watch(
     ``replayed`` moments keep every screen since the start, so that they can be asked about.
     """
     game.reset(seed)
-    names = actions_of(game).spelt_out
-    noise = np.random.default_rng(seed)
+    kind, noise = actions_of(game), np.random.default_rng(seed)
     stills: tuple[Still, ...] = ()
     states: tuple[np.ndarray | None, ...] = (None,)
     for time in range(steps):
@@ -155,7 +162,7 @@ def watch(
         stills, states = (*stills, still)[-kept:], (*states, state)[-kept - 1 :]
         reward, over = game.step(choose(scores, protocol, noise)[1])
         lost_life = game.lives() < still.lives()
-        yield Moment(policy, names, seed, time, stills, states, scores, reward, lost_life, over)
+        yield Moment(policy, kind, seed, time, stills, states, scores, reward, lost_life, over)
         if over:
             break
 

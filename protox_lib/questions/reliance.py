@@ -1,22 +1,28 @@
 """What an agent relies on: the share of its decisions that change when something is hidden.
 
-One agent plays, and sees everything. Beside it runs a *shadow* for each hidden thing: the same
-agent, shown the same episode with that thing replaced by background. A shadow never acts, so both
-are asked about the very same moments, and a shadow's memory is of the changed screens.
+One agent plays, and sees everything. Beside it, the same agent is shown the same episode once for
+each part of the screen, with that part replaced by background. These masked runs never act, so all
+are asked about the very same moments, and each one's memory is of its own screens.
 """
 
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from protox_lib.agents.policy import Policy, remembers
+from protox_lib.agents.policy import Policy, own_input, remembers
 from protox_lib.evaluation.intervals import Estimate
 from protox_lib.games.still import Still
 from protox_lib.questions.moments import Moment, same_state
-from protox_lib.questions.targets import Target
+from protox_lib.questions.parts import Part
 
-FORGOTTEN = 16  # steps after which no stack of frames holds anything of a screen
+SETTLED = 16  # steps after which a wrapper holds nothing of a screen that it does not pass on
+NOTABLE = 0.02  # a share of decisions that is worth a warning
+STEADY = (
+    "Make it return its scores or its likeliest action. If it has a memory, pass --agent-memory "
+    "(in Python, memory=True)."
+)
 
 
 @dataclass(frozen=True)
@@ -25,24 +31,25 @@ class Reliance:
 
     Attributes:
         changed: The share of all decisions that changed.
-        control: The same for as large a part of the screen elsewhere. A cell of the grid has none.
+        control: The same for as large a part of the screen elsewhere. A cell has none, nor has a
+            region so large that there is no room for one.
         visible: The share of steps at which there was something to hide.
     """
 
-    target: Target
+    part: Part
     changed: Estimate
     control: Estimate | None
     visible: float
 
 
-class Shadows:
+class MaskedRuns:
     """One policy through one episode: as it is, and once for each version of the screens."""
 
     def __init__(self, policy: Policy, versions: int) -> None:
         self.policy = policy
         self.state: np.ndarray | None = None
         self.states: list[np.ndarray | None] = [None] * versions
-        self.quiet = np.full(versions, FORGOTTEN)  # steps since a version last differed
+        self.quiet = np.full(versions, SETTLED)  # steps since a version last differed
 
     def scores(self, still: Still, versions: Sequence[Still]) -> tuple[np.ndarray, np.ndarray]:
         """The next step's scores, (actions,), and those for each version, (versions, actions)."""
@@ -50,9 +57,8 @@ class Shadows:
         self.state = view.observe(still, before)
         for k, version in enumerate(versions):
             self.quiet[k] = self.quiet[k] + 1 if version is still else 0
-            # Most of a screen is empty most of the time, and then a shadow need not be asked.
-            in_step = self.quiet[k] >= FORGOTTEN or (self.quiet[k] and self.states[k] is before)
-            if in_step and not remembers(self.policy):
+            # Most of a screen is empty most of the time, and then a run need not be asked.
+            if self.quiet[k] and not remembers(self.policy) and self._caught_up(k, before):
                 self.states[k] = self.state
             else:
                 state = view.observe(version, self.states[k])
@@ -63,6 +69,19 @@ class Shadows:
         scores[apart] = asked[1:]
         return asked[0], scores
 
+    def _caught_up(self, k: int, state: np.ndarray | None) -> bool:
+        """Whether a run's state is the true one. Of wrappers, only the output can be compared."""
+        own = self.states[k]
+        if own is state or own is None or state is None:
+            return own is state
+        settled = self.quiet[k] >= SETTLED
+        return settled and pickle.dumps(own_input(own)) == pickle.dumps(own_input(state))
+
+
+def wavers(who: str, share: Estimate) -> str:
+    """The start of a sentence about an agent that answers at random."""
+    return f"Asked twice about one screen, {who} changes {share.value:.0%} of its decisions"
+
 
 def changed_by_age(moment: Moment, background: np.ndarray, ages: int) -> np.ndarray:
     """Whether the decision changes if the screen of 0, 1, 2... steps ago alone is empty."""
@@ -70,18 +89,16 @@ def changed_by_age(moment: Moment, background: np.ndarray, ages: int) -> np.ndar
         lambda still, age, blank=blank: emptied(still, background) if age == blank else still
         for blank in range(ages)
     ]
-    return moment.ask(edits).argmax(axis=1) != moment.action
+    return moment.choices(edits) != moment.action
 
 
-def without_the_past(
-    policy: Policy, stills: Sequence[Still], background: np.ndarray, depth: int
-) -> int:
-    """The choice of an agent that has seen the last ``depth`` stills, after a few empty screens."""
-    state, recent = None, stills[-depth:]
+def changed_by_forgetting(moment: Moment, background: np.ndarray, depth: int) -> bool:
+    """Whether the decision changes if only the last ``depth`` stills follow a few empty ones."""
+    state, recent = None, moment.stills[-depth:]
     for still in [emptied(recent[0], background)] * 4 + list(recent):
-        state = policy.view.observe(still, state)
+        state = moment.policy.view.observe(still, state)
     assert state is not None
-    return int(policy.scores(state[None]).argmax())
+    return moment.action_kind.chosen(moment.policy.scores(state[None]))[0] != moment.action
 
 
 def emptied(still: Still, background: np.ndarray) -> Still:

@@ -1,9 +1,9 @@
-"""Ask one or two agents about every step of some play, with each target hidden in turn."""
+"""Ask one or two agents about every step of some play, with each part hidden in turn."""
 
 import itertools
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -14,8 +14,8 @@ from protox_lib.demos.recording import Protocol
 from protox_lib.evaluation.intervals import FEWEST_EPISODES, Estimate, estimate
 from protox_lib.games.base import Game
 from protox_lib.questions.moments import HISTORY, Moment, watch
-from protox_lib.questions.reliance import Reliance, Shadows, without_the_past
-from protox_lib.questions.targets import Target, control_spots
+from protox_lib.questions.parts import Part, control_spots
+from protox_lib.questions.reliance import MaskedRuns, Reliance, changed_by_forgetting
 from protox_lib.runtime.progress import progress
 
 MEMORY_SHARE = 0.1  # of the steps, drawn at random, at which the memory is tested
@@ -52,21 +52,23 @@ class Disagreement:
 
 
 class Survey:
-    """The first policy plays. Of each step, only a few bytes are kept."""
+    """The first policy plays. Of each step, only a few bytes are kept.
+
+    ``controls`` adds two: each part is also hidden elsewhere, and a second policy is asked twice.
+    """
 
     def __init__(
         self,
         policies: Sequence[Policy],
-        targets: Sequence[Target],
+        parts: Sequence[Part],
         background: np.ndarray,
         depth: int,
         *,
         controls: bool = True,
     ) -> None:
-        self.policies, self.background, self.depth = policies, background, depth
-        controlled = [target for target in targets if controls and target.kind != "cell"]
-        self.targets = [*targets, *(replace(target, control=True) for target in controlled)]
-        self._shares: dict[bytes, Estimate] = {}
+        self.policies, self.parts, self.background, self.depth = policies, parts, background, depth
+        self._controlled = [part for part in parts if controls and part.has_control(background)]
+        self._asked_twice = policies[1:] if controls else []
         self.disagreements: list[Disagreement] = []
         self._remembered: list[tuple[bool, int]] = []
 
@@ -74,11 +76,12 @@ class Survey:
         self, game: Game, protocol: Protocol, steps: int, episodes: int, first_seed: int
     ) -> Iterator[Moment]:
         """Ask about ``steps`` decisions from at least ``episodes`` episodes, and yield each."""
-        self._episodes, self._agree = np.zeros(steps, np.int64), np.zeros(steps, bool)
+        agents, versions = len(self.policies), len(self.parts) + len(self._controlled)
         self._random = random.Random(first_seed)
-        self._wavered = np.zeros(steps, bool)
-        self._visible = np.zeros(len(self.targets), np.int64)
-        self._changed = np.zeros((len(self.policies), len(self.targets), steps), bool)
+        self._episodes, self._agree = np.zeros(steps, np.int64), np.zeros(steps, bool)
+        self._visible = np.zeros(versions, np.int64)
+        self._changed = np.zeros((agents, versions, steps), bool)
+        self._wavered = np.zeros((agents, steps), bool)
         plays = (
             watch(game, self.policies[0], protocol, seed=seed, steps=-(-steps // episodes))
             for seed in itertools.count(first_seed)
@@ -90,27 +93,29 @@ class Survey:
                 bar.update()
 
     def _ask(self, step: int, moment: Moment) -> None:
+        still, chosen = moment.still, moment.action_kind.chosen
+        spots = control_spots(moment.episode, moment.time)
+        versions = [part.hidden(still, self.background) for part in self.parts]
+        versions += [part.control(still, self.background, spots) for part in self._controlled]
         if moment.time == 0:
-            self._shadows = [Shadows(policy, len(self.targets)) for policy in self.policies]
-        still, spots = moment.still, control_spots(moment.episode, moment.time)
-        versions = [target.hidden(still, self.background, spots) for target in self.targets]
+            self._runs = [MaskedRuns(policy, len(versions)) for policy in self.policies]
+            self._repeats = [MaskedRuns(policy, 0) for policy in self._asked_twice]
         self._episodes[step] = moment.episode
         self._visible += [version is not still for version in versions]
-        own = []
-        for k, shadows in enumerate(self._shadows):
-            scores, hidden = shadows.scores(still, versions)
-            self._changed[k, :, step] = hidden.argmax(axis=1) != scores.argmax()
-            own.append(scores)
-        self._wavered[step] = own[0].argmax() != moment.action
-        self._agree[step] = own[0].argmax() == own[-1].argmax()
+        own, hidden = zip(*(runs.scores(still, versions) for runs in self._runs), strict=True)
+        actions = chosen(np.array(own))
+        self._changed[..., step] = chosen(np.array(hidden)) != actions[:, None]
+        again = [moment.scores, *(run.scores(still, [])[0] for run in self._repeats)]
+        self._wavered[: len(again), step] = chosen(np.array(again)) != actions[: len(again)]
+        self._agree[step] = actions[0] == actions[-1]
         if not self._agree[step]:
-            self._disagree(moment, own[-1])
+            self._disagree(moment, int(actions[-1]), own[-1])
         if self.depth <= min(moment.time, HISTORY) and self._random.random() < MEMORY_SHARE:
-            fresh = without_the_past(moment.policy, moment.stills, self.background, self.depth)
-            self._remembered.append((fresh != moment.action, moment.episode))
+            changed = changed_by_forgetting(moment, self.background, self.depth)
+            self._remembered.append((changed, moment.episode))
 
-    def _disagree(self, moment: Moment, scores: np.ndarray) -> None:
-        other, gaps = int(scores.argmax()), softmax(moment.scores) - softmax(scores)
+    def _disagree(self, moment: Moment, other: int, scores: np.ndarray) -> None:
+        gaps = softmax(moment.scores) - softmax(scores)
         new = Disagreement(moment, other, float(gaps[moment.action] - gaps[other]) / 2)
         kept: list[Disagreement] = []
         for each in sorted([*self.disagreements, new], key=lambda each: -each.sharpness):
@@ -120,29 +125,24 @@ class Survey:
         self.disagreements = kept[:DISAGREEMENTS]
 
     def _share(self, steps: np.ndarray) -> Estimate:
-        """Resampling is slow, and is spared where it was done already or would give nothing."""
-        if len(np.unique(self._episodes)) < FEWEST_EPISODES:
+        if len(np.unique(self._episodes)) < FEWEST_EPISODES:  # resampling would give nothing
             return Estimate(float(steps.mean()), None, None, len(steps))
-        if (key := np.packbits(steps).tobytes()) not in self._shares:
-            self._shares[key] = estimate(steps, self._episodes)
-        return self._shares[key]
+        return estimate(steps, self._episodes)
 
     def reliance(self, policy: int) -> dict[str, Reliance]:
-        """What one of the policies relies on, by the target's name."""
-        shares = {
-            target: self._share(changed)
-            for target, changed in zip(self.targets, self._changed[policy], strict=True)
-        }
+        """What one policy relies on. A named region that never held anything was not tested."""
+        shares = [self._share(changed) for changed in self._changed[policy]]
+        controls = dict(zip(self._controlled, shares[len(self.parts) :], strict=True))
         visible = (self._visible / len(self._episodes)).tolist()
         return {
-            each.name: Reliance(each, shares[each], shares.get(replace(each, control=True)), seen)
-            for each, seen in zip(self.targets, visible, strict=True)
-            if not each.control
+            part.name: Reliance(part, share, controls.get(part), seen)
+            for part, share, seen in zip(self.parts, shares, visible, strict=False)
+            if seen or part.kind != "region"
         }
 
-    def wavering(self) -> Estimate:
-        """The share of steps at which the player, asked twice about one screen, chose two ways."""
-        return self._share(self._wavered)
+    def wavering(self, policy: int = 0) -> Estimate:
+        """The share of steps at which a policy, asked twice about one screen, chose two ways."""
+        return self._share(self._wavered[policy])
 
     def agreement(self) -> Estimate:
         """The share of steps at which the two policies choose alike."""

@@ -11,12 +11,11 @@ from scipy.stats import fisher_exact
 
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import importance_map
-from protox_lib.games.regions import Region
 from protox_lib.questions.experiments import Answers
 from protox_lib.questions.findings import Finding
 from protox_lib.questions.maps import saliency
 from protox_lib.questions.moments import Moment
-from protox_lib.questions.targets import grid
+from protox_lib.questions.parts import grid
 
 PICTURES, MAPS = 400, 40  # the most that are looked at
 GAP, CHANCE = 0.5, 0.001  # how much commoner a telling detail is, and how seldom that is luck
@@ -37,16 +36,16 @@ def by_pictures(explainer: PrototypePolicy, answers: Answers) -> list[Finding]:
     count = len(explainer.prototype_actions)
     numbers = list(range(0, count, -(-count // PICTURES)))
     actions = explainer.prototype_actions[numbers]
-    things = np.array([_things(explainer.prototype_picture(k), answers) for k in numbers])
-    outside = _cells(answers, in_field=False)
-    telling = [name for name, cell in outside.items() if _tells(things[:, *cell.area], actions)]
+    foreground = np.array([_foreground(explainer.prototype_picture(k), answers) for k in numbers])
+    outside = grid(answers.background.shape, answers.scene, in_field=False)
+    telling = [name for name, cell in outside.items() if _tells(foreground[:, *cell.area], actions)]
     found = [Finding("distracted", tuple(telling), "")] if telling else []
 
     gains: dict[str, list[float]] = {name: [] for name in answers.scene.needed}
     for moment in answers.moments:
         first = explainer.explain(_state(explainer, moment)).terms[0].prototype
-        own = _things(explainer.prototype_picture(first), answers)
-        others = things[actions == explainer.prototype_actions[first]]
+        own = _foreground(explainer.prototype_picture(first), answers)
+        others = foreground[actions == explainer.prototype_actions[first]]
         for name, gain in gains.items():
             for region in moment.still.objects.get(name, []) if len(others) else []:
                 gain.append(own[region.area].any() - others[:, *region.area].any((1, 2)).mean())
@@ -54,9 +53,9 @@ def by_pictures(explainer: PrototypePolicy, answers: Answers) -> list[Finding]:
     return found + [Finding("blind", (name,), "") for name in blind]
 
 
-def _tells(things: np.ndarray, actions: np.ndarray) -> bool:
+def _tells(foreground: np.ndarray, actions: np.ndarray) -> bool:
     """Whether some pixel, of (pictures, rows, columns), sets one action's pictures apart."""
-    pixels = things.reshape(len(things), -1)
+    pixels = foreground.reshape(len(foreground), -1)
     for own in (actions == action for action in np.unique(actions) if (actions != action).any()):
         gaps = np.abs(pixels[own].mean(axis=0) - pixels[~own].mean(axis=0))
         table = np.bincount(2 * own + pixels[:, gaps.argmax()], minlength=4).reshape(2, 2)
@@ -95,15 +94,16 @@ def by_maps(
     faint on average. *Blind spot*: a cell of the field often holds something, and is always cold.
     """
     assert answers.scene
-    outside, inside = _cells(answers, in_field=False), _cells(answers, in_field=True)
+    outside = grid(answers.background.shape, answers.scene, in_field=False)
+    inside = grid(answers.background.shape, answers.scene, in_field=True)
     levels: dict[str, list[float]] = {n: [] for n in [*outside, *inside, *answers.scene.needed]}
     for moment, heat in zip(moments, maps, strict=True):
-        things = _things(moment.picture, answers)
-        if not (peak := (heat * things).max()):
+        foreground = _foreground(moment.picture, answers)
+        if not (peak := (heat * foreground).max()):
             continue
         places = {name: [cell] for name, cell in (outside | inside).items()} | moment.still.objects
         for name, level in levels.items():
-            values = [heat[r.area][things[r.area]] for r in places.get(name, [])]
+            values = [heat[r.area][foreground[r.area]] for r in places.get(name, [])]
             if any(map(len, values)):
                 level.append(np.concatenate(values).max() / peak)
 
@@ -115,17 +115,8 @@ def by_maps(
     return [each for each in found if each.where] + [Finding("blind", (n,), "") for n in faint]
 
 
-def _things(picture: np.ndarray, answers: Answers) -> np.ndarray:
+def _foreground(picture: np.ndarray, answers: Answers) -> np.ndarray:
     return (picture != answers.background).any(axis=2)
-
-
-def _cells(answers: Answers, *, in_field: bool) -> dict[str, Region]:
-    scene, cells = answers.scene, grid(answers.background.shape, answers.scene)
-    return {
-        cell.name: cell.region
-        for cell in cells
-        if scene and cell.region and scene.in_field(cell.region) == in_field
-    }
 
 
 def _state(explainer: PrototypePolicy, moment: Moment) -> np.ndarray:

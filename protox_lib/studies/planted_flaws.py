@@ -6,7 +6,7 @@ import numpy as np
 
 from protox_lib.agents.flawed import WithCloseUp
 from protox_lib.agents.pixel_expert import EXPERT_VIEW
-from protox_lib.agents.policy import NetworkPolicy, Policy, View
+from protox_lib.agents.policy import NetworkPolicy, View
 from protox_lib.games.base import Game
 from protox_lib.games.still import Still
 
@@ -19,10 +19,21 @@ SUBMARINE_RED, DIVER_RED = 187, 66  # the red in their colours tells them from a
 
 
 @dataclass(frozen=True)
-class ColourBlind:
-    """A Seaquest agent that sees nothing in the sea but its own yellow and the divers' blue."""
+class Flawed:
+    """One of our experts. A flaw changes how it looks, or what it makes of a state."""
 
-    expert: Policy
+    expert: NetworkPolicy
+
+    @property
+    def view(self) -> View:
+        return self.expert.view
+
+    def scores(self, states: np.ndarray) -> np.ndarray:
+        return self.expert.scores(states)
+
+
+class ColourBlind(Flawed):
+    """A Seaquest agent that sees nothing in the sea but its own yellow and the divers' blue."""
 
     @property
     def view(self) -> View:
@@ -34,20 +45,12 @@ class ColourBlind:
         screen[SEA][(red != WATER[0]) & (red != SUBMARINE_RED) & (red != DIVER_RED)] = WATER
         return self.expert.view.observe(Still((screen,)), state)
 
-    def scores(self, states: np.ndarray) -> np.ndarray:
-        return self.expert.scores(states)
-
 
 @dataclass(frozen=True)
-class Blinkered:
+class Blinkered(Flawed):
     """One of our experts, to which some columns of its state always look empty."""
 
-    expert: NetworkPolicy
     columns: slice
-
-    @property
-    def view(self) -> View:
-        return self.expert.view
 
     def scores(self, states: np.ndarray) -> np.ndarray:
         states = states.copy()
@@ -56,10 +59,9 @@ class Blinkered:
 
 
 @dataclass(frozen=True)
-class Late:
+class Late(Flawed):
     """One of our experts, which gets each screen some steps after it was drawn."""
 
-    expert: Policy
     steps: int
 
     @property
@@ -70,11 +72,8 @@ class Late:
         return self.expert.scores(states[:, : EXPERT_VIEW.depth])
 
 
-@dataclass(frozen=True)
-class Superstitious:
+class Superstitious(Flawed):
     """A Seaquest agent that takes left for right while the tens of its score show a 2 or a 4."""
-
-    expert: Policy
 
     @property
     def view(self) -> View:
@@ -88,15 +87,8 @@ class Superstitious:
         return scores
 
 
-@dataclass(frozen=True)
-class WrongInACorner:
+class WrongInACorner(Flawed):
     """A Pong agent that takes up for down while the ball is in the top right corner."""
-
-    expert: Policy
-
-    @property
-    def view(self) -> View:
-        return self.expert.view
 
     def scores(self, states: np.ndarray) -> np.ndarray:
         scores = self.expert.scores(states).copy()

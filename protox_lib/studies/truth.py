@@ -94,30 +94,30 @@ def check_maps(
     steps, generator = spread_steps(test, config.mapped, seed), np.random.default_rng(seed)
     states, sources = test.states[steps], prototype_steps(explainer, train)
     top = top_prototypes(explainer, explainer.similarities(states))
-    untaught = randomised(explainer, seed=seed)
+    untrained = randomised(explainer, seed=seed)
     found: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.full(len(steps), np.nan))
 
     for k, target, fill in itertools.product(np.unique(top), get_args(Target), get_args(Fill)):
         kind, own, served = f"{target}, {fill}", explainer.prototype_states[k], top == k
         how = {"window": config.window, "stride": config.stride, "fill": fill, "target": target}
-        maps = [importance_maps(each, states[served], k, **how) for each in (explainer, untaught)]
-        for at, lit, blind in zip(np.flatnonzero(served), *map(top_pixels, maps), strict=True):
+        maps = [importance_maps(each, states[served], k, **how) for each in (explainer, untrained)]
+        for at, lit, control in zip(np.flatnonzero(served), *map(top_pixels, maps), strict=True):
             if target == "input":
                 image, other, objects = states[at], own, object_masks(test, steps[at])
             else:
                 image, other, objects = own, states[at], object_masks(train, sources[k])
             for name, region in objects.items():
                 found[kind, f"object_lit/{name}"][at] = share_lit(lit, region)
-                found[f"{kind}, randomised", f"object_lit/{name}"][at] = share_lit(blind, region)
+                found[f"{kind}, randomised", f"object_lit/{name}"][at] = share_lit(control, region)
                 found[f"{kind}, chance", f"object_lit/{name}"][at] = lit.mean()
 
-            masks = np.stack([lit, blind, *moved_at_random(lit, config.placements, generator)])
+            masks = np.stack([lit, control, *moved_at_random(lit, config.placements, generator)])
             effects = masking_effects(explainer, image, other, masks, fill)
             found[kind, "masking_wins/random"][at] = share_beaten(effects[0], effects[2:])
             found[kind, "masking_wins/randomised"][at] = share_beaten(effects[0], effects[1:2])
 
-            found[kind, "still_lit"][at] = share_lit(blind, lit)
-            found[f"{kind}, chance", "still_lit"][at] = blind.mean()
+            found[kind, "still_lit"][at] = share_lit(control, lit)
+            found[f"{kind}, chance", "still_lit"][at] = control.mean()
     return {key: _mean(values, test.episode_ids[steps]) for key, values in found.items()}
 
 
@@ -160,7 +160,7 @@ def check_warning(
 ) -> Findings:
     """Check 5. The control is the margin between the two actions with the most evidence."""
     evidence, episodes = near @ explainer.weights.T, test.episode_ids
-    wrong = evidence.argmax(axis=1) != test.actions
+    wrong = explainer.action_kind.chosen(evidence) != test.actions
     second, first = np.sort(evidence, axis=1)[:, -2:].T
     warned = near.max(axis=1) < explainer.familiar_similarity
     found = {

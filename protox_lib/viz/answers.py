@@ -8,6 +8,7 @@ import numpy as np
 from protox_lib.questions.clips import Clip
 from protox_lib.questions.edits import Counterfactual
 from protox_lib.questions.experiments import Answers
+from protox_lib.questions.findings import warnings_of
 from protox_lib.questions.maps import Saliency
 from protox_lib.questions.moments import Moment
 from protox_lib.questions.reliance import Reliance
@@ -117,9 +118,10 @@ def film_of(clips: Sequence[Clip]) -> Sheet:
 
 def reliance_html(answers: Answers, names: Sequence[str]) -> Html:
     """Bars for each region and object, and the grid on the screen, for one agent or two."""
-    agents = dict(
-        zip(names, filter(None, [answers.reliance, answers.rival_reliance]), strict=False)
-    )
+    if not answers.reliance:
+        raise ProtoxError(" ".join(["There is no reliance to draw.", *warnings_of(answers)]))
+    measured = filter(None, [answers.reliance, answers.rival_reliance])
+    agents = dict(zip(names, measured, strict=False))
     picture, shape = answers.moments[0].picture, answers.background.shape[:2]
     heats = {name: _painted(reliance, shape) for name, reliance in agents.items()}
     peak = max((heat.max() for heat in heats.values()), default=0)
@@ -130,7 +132,9 @@ def reliance_html(answers: Answers, names: Sequence[str]) -> Html:
         captions = []
         for name, reliance in agents.items():
             ranked = sorted(reliance.items(), key=lambda item: -item[1].changed.value)
-            lines = [f"{thing}: {each.changed.value:.0%}" for thing, each in ranked[:6]]
+            lines = [
+                f"{thing}: {each.changed.value:.0%}" for thing, each in ranked[:6] if each.visible
+            ]
             captions.append("\n".join([name, *lines]))
         pictures = [_labelled(maps[name], reliance) for name, reliance in agents.items()]
         return Sheet("Decisions that change when a thing is hidden", pictures, captions)
@@ -142,9 +146,9 @@ def _labelled(picture: np.ndarray, reliance: Mapping[str, Reliance]) -> np.ndarr
     zoom = -(-480 // picture.shape[1])
     large = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
     for name, each in reliance.items():
-        if region := each.target.region:
-            text = f"{name[-2:] * (each.target.kind == 'cell')} {each.changed.value:.0%}".strip()
-            corner = zoom * region.x0 + 4, zoom * region.y0 + 24
+        if each.visible and (region := each.part.region):
+            text = f"{name[-2:] * (each.part.kind == 'cell')} {each.changed.value:.0%}".strip()
+            corner = int(zoom * region.x0) + 4, int(zoom * region.y0) + 24
             for colour, thickness in ((0, 0, 0), 4), ((255, 255, 255), 1):
                 font = cv2.FONT_HERSHEY_SIMPLEX
                 cv2.putText(large, text, corner, font, 0.7, colour, thickness, cv2.LINE_AA)
@@ -154,6 +158,6 @@ def _labelled(picture: np.ndarray, reliance: Mapping[str, Reliance]) -> np.ndarr
 def _painted(reliance: Mapping[str, Reliance], shape: tuple[int, ...]) -> np.ndarray:
     heat = np.zeros(shape)
     for each in reliance.values():
-        if region := each.target.region:
+        if region := each.part.region:
             heat[region.area] = np.maximum(heat[region.area], each.changed.value)
     return heat

@@ -22,6 +22,7 @@ def write_answers(path: Path, answers: Answers, names: Sequence[str], setting: s
     def clips(some: Sequence[Clip]) -> object:
         return clips_html(some) if some else None
 
+    tested = answers.reliance and (answers.reads_screen or answers.agreement)
     sharpest = answers.disagreements
     choices = [
         f"{names[0]}: {each.moment.choice}\n{names[-1]}: {answers.action_names[each.other]}"
@@ -37,7 +38,7 @@ def write_answers(path: Path, answers: Answers, names: Sequence[str], setting: s
         critical=clips(answers.critical),
         losses=clips(answers.losses[:OPEN_LOSSES]),
         more_losses=clips(answers.losses[OPEN_LOSSES:][:FOLDED_LOSSES]),
-        reliance=reliance_html(answers, names),
+        reliance=tested and reliance_html(answers, names),
         mean_map=answers.saliency and draw(answers.saliency),
         examples=[
             (each.moment, draw(each.saliency), each.edits and draw(each.edits[:EDITS]))
@@ -58,6 +59,7 @@ def save_figures(folder: Path, answers: Answers) -> None:
             film_of([clip]).save(folder / f"{name}-{number}.gif")
     if answers.saliency:
         draw(answers.saliency).save(folder / "saliency.png")
+    if answers.saliency and answers.reliance:
         draw(answers).save(folder / "reliance.png")
     for number, example in enumerate(answers.examples, 1):
         draw(example.saliency).save(folder / f"saliency-{number}.png")

@@ -13,8 +13,9 @@ from protox_lib.agents import play_together, protocol_for
 from protox_lib.cli import app
 from protox_lib.demos import Recording
 from protox_lib.evaluation import Row, judge, select
-from protox_lib.questions import Finding, QuestionConfig, diagnose, question, watch
+from protox_lib.questions import Finding, QuestionConfig, diagnose, question, smallest_edits, watch
 from protox_lib.questions.clips import Highlights
+from protox_lib.questions.parts import Part
 from protox_lib.studies import planted
 from protox_lib.studies.diagnosis import CASES
 
@@ -89,6 +90,21 @@ def test_the_lamp_is_named_and_every_edit_is_one_that_the_agent_confirms(lamp):
     assert edits
 
 
+def test_the_fire_button_is_no_change_of_move_and_a_display_is_never_moved(lamp):
+    moment = lamp.moments[0]
+
+    class Fires:  # when anything is changed
+        view = moment.policy.view
+
+        def scores(self, states):
+            return np.tile(np.eye(6)[1], (len(states), 1))
+
+    idle = replace(moment, policy=Fires(), scores=np.eye(6)[0])
+    assert smallest_edits(idle, lamp.background) == []
+    words = [each.words for each in smallest_edits(idle, lamp.background, moves=np.arange(6))]
+    assert "remove the player" in words and not any(w.startswith("move the score") for w in words)
+
+
 def test_the_other_rules(lamp):
     def changed(name, value, visible):
         each = lamp.reliance[name]
@@ -100,6 +116,8 @@ def test_the_other_rules(lamp):
 
     assert found({}) == []
     assert found(changed("ball", 0.01, 0.9)) == [("blind", ("ball",))]
+    corner = Part("ball", "region", px.games.Region(0, 34, 8, 42))  # a user's name for it
+    assert found({"ball": replace(changed("ball", 0, 0.9)["ball"], part=corner)}) == []
     assert found(changed("cell B3", 0, 0.9)) == [("blind spot", ("cell B3",))]
     assert found(changed("cell B3", 0, 0.1)) == []
     top, low = ({"ball": px.games.Region(156, y, 166, y + 8)} for y in (40, 170))
