@@ -1,10 +1,17 @@
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
-from processes import protox, start, tiny, wait_for
+import torch
+from processes import start, tiny, wait_for
+from typer.testing import CliRunner
+
+from protox_lib.cli import app
+from protox_lib.studies import jobs
+from protox_lib.studies.job import Job
 
 pytest.importorskip("distributed")
 
@@ -38,19 +45,41 @@ def holds(worker, stage):
         return any(stage.stem in file.path for file in psutil.Process(worker.pid).open_files())
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path):
+@pytest.fixture
+def one_thread():
+    """As the workers have: the order of sums, and so the last bits, depends on the number."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(
+    cluster, one_thread, tmp_path, monkeypatch
+):
     address, workers = cluster
     local, remote = tmp_path / "local", tmp_path / "remote"
-    options = ["reproduce", "seeds", "--game=pong", *tiny(pretrain__epochs=8)]
-    protox(*options, "--out", local)
+    two = [Job("seeds", "pong", "resnet-bc-frozen", seed) for seed in (1, 2)]
+    monkeypatch.setattr(jobs, "jobs_of", lambda study, game: two)
+    # Pre-training must last long enough to be cut short.
+    sizes = tiny(pretrain__encoder="resnet", pretrain__epochs=8, pretrain__batch_size=64)
 
-    client = start(*options, "--out", remote, "--scheduler", address)
-    stage = wait_for(lambda: list(remote.glob("stages/encoder-*.checkpoint")), client)[0]
-    (busy,) = (worker for worker in workers if holds(worker, stage))
-    busy.kill()
-    assert not stage.with_suffix(".safetensors").exists(), "the job was not cut short"
-    output = client.communicate(timeout=600)[0]
-    assert client.returncode == 0, output
+    def reproduce(*options):
+        CliRunner().invoke(app, ["reproduce", *sizes, *map(str, options)], catch_exceptions=False)
+
+    reproduce("--out", local)
+    with ThreadPoolExecutor() as pool:
+        client = pool.submit(reproduce, "--out", remote, "--scheduler", address)
+
+        def under_way():
+            return list(remote.glob("stages/encoder-*.checkpoint")) or client.done()
+
+        found = wait_for(under_way, workers[0])
+        assert not client.done(), client.result()
+        (busy,) = (worker for worker in workers if holds(worker, found[0]))
+        busy.kill()
+        assert not found[0].with_suffix(".safetensors").exists(), "the job was not cut short"
+        client.result()
 
     results = [(folder / "pretrained/results.json").read_text() for folder in (local, remote)]
     assert results[0] == results[1]

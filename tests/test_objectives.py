@@ -14,7 +14,7 @@ from protox_lib.encoders.augmentation import recolour
 from protox_lib.encoders.conv import ConvEncoder, ConvVAE
 from protox_lib.encoders.loop import Schedule, train_objective
 from protox_lib.encoders.objectives import MultiHead, Reconstruction, window_starts
-from protox_lib.encoders.pretraining import OBJECTIVES, PretrainConfig, Siamese, pretrain
+from protox_lib.encoders.pretraining import OBJECTIVES, pretrain
 from protox_lib.encoders.tasks import InverseModel, TemporalDistance, TupleVerification, multi_head
 from protox_lib.pipeline.presets import PAPER, get_preset
 from protox_lib.runtime.checkpoints import Checkpoint
@@ -123,7 +123,7 @@ def test_the_papers_network_has_its_layers_and_takes_a_step():
     [
         multi_head,
         lambda network, demos: Reconstruction(ConvVAE(network), demos),
-        lambda network, demos: Siamese(ConvVAE(network), demos, PretrainConfig(window=3)),
+        lambda network, demos: TemporalDistance(network, demos),
     ],
 )
 def test_any_objective_resumes_to_the_same_weights(make, tmp_path):

@@ -17,7 +17,7 @@ from protox_lib.pipeline.presets import get_preset
 from protox_lib.pipeline.probing import shipped_encoder
 from protox_lib.probing.channels import tracking
 from protox_lib.probing.forward_model import ForwardModel, component_correlation, spearman
-from protox_lib.probing.labels import ABSENT
+from protox_lib.probing.labels import ABSENT, positions
 from protox_lib.probing.methods import METHODS, load_encoder
 from protox_lib.probing.probes import accuracy, balanced_accuracy, fit_probe
 from protox_lib.probing.scoring import embed, majority_probe, shuffled_probe
@@ -94,6 +94,15 @@ def test_tracking_is_one_for_a_peak_that_follows_and_zero_for_one_that_stays():
     maps[np.arange(4), 0, np.arange(4), 2] = maps[:, 1, 1, 1] = 1
     assert tracking(maps, places, "y") == pytest.approx([1, 0])
     assert tracking(maps, places, "x") == pytest.approx([0, 0])
+
+
+def test_a_misspelt_position_or_axis_is_refused():
+    demos = px.load_demos("pong", split="test").subset(slice(3))
+    for variable in "bal_y", "ball_z", "ball":
+        with pytest.raises(px.ProtoxError, match="ball_x"):
+            positions(demos, variable)
+    with pytest.raises(px.ProtoxError, match="no axis"):
+        tracking(np.zeros((5, 2, 4, 4)), np.zeros(5), "Y")
 
 
 def test_the_command_measures_every_encoder_by_day_and_by_night(tmp_path):

@@ -15,17 +15,15 @@ from protox_lib.evaluation.results import Row, select
 from protox_lib.pipeline.presets import (
     BOOK,
     PAPER,
-    QUICK,
     RESNET_HEAD,
     RESNET_PRETRAINING,
+    changed,
     get_preset,
 )
 from protox_lib.pipeline.tuning import TUNED, tuned, with_resnet
-from protox_lib.studies.ablation import ABLATIONS, COUNTS
-from protox_lib.studies.budget import CHANGES, teraflops
 from protox_lib.studies.jobs import jobs_of
-from protox_lib.viz.budget import budget_curve
-from protox_lib.viz.scoreboard import count_curves, games_table, seed_dots
+from protox_lib.studies.variants import ABLATIONS, CHANGES, COUNTS, teraflops
+from protox_lib.viz import budget_curve, count_curves, games_table, seed_dots
 
 
 def row(value, **labels):
@@ -68,23 +66,21 @@ def test_a_setting_goes_on_top_of_the_tuning_even_if_it_is_the_presets_own_value
 
 
 def test_every_variant_changes_something_else():
-    configs = [
-        (model, replace(getattr(BOOK, stage), **settings))
-        for model, stage, settings in (ABLATIONS | COUNTS).values()
-    ]
+    variants = (ABLATIONS | COUNTS).values()
+    configs = [(each.method, *changed(BOOK, each.settings).configs().values()) for each in variants]
     assert len(set(configs)) == len(configs) - 1  # 50 an action is the complete model
 
 
 def test_every_change_to_pretraining_is_one():
-    configs = {replace(BOOK.pretrain, **settings) for settings in CHANGES.values()}
-    assert len(configs - {BOOK.pretrain}) == len(CHANGES)
+    configs = {changed(BOOK, variant.settings).pretrain for variant in CHANGES.values()}
+    assert len(configs - {replace(BOOK.pretrain, epochs=3)}) == len(CHANGES)
 
 
 def test_the_resnet_comes_with_its_own_training_and_keeps_a_users_settings():
     found = with_resnet(BOOK, "pong")
     assert (found.name, found.pretrain, found.protox) == ("book", RESNET_PRETRAINING, RESNET_HEAD)
     assert with_resnet(get_preset("book", {"pretrain.epochs": 2}), "pong").pretrain.epochs == 2
-    assert with_resnet(QUICK, "pong") == QUICK
+    assert with_resnet(PAPER, "pong") == PAPER
 
 
 def test_the_work_of_a_few_updates_scales_up_to_that_of_the_whole_run():
@@ -136,3 +132,12 @@ def test_figures_put_each_value_at_its_variant():
     dots = seed_dots(rows, "fidelity")
     assert dots.layout.yaxis.ticktext == ("many", "few")
     assert (dots.data[0].x, dots.data[0].y) == ((0.8, 0.6), pytest.approx((0, 1)))
+
+
+def test_a_figure_refuses_to_mix_games_and_gives_a_return_no_percent_sign():
+    metrics = "teraflops", "unseen_fidelity", "prototypes"
+    rows = [row(0.5, game=game, variant="3 epochs", metric=m) for game in "ab" for m in metrics]
+    for draw in lambda: budget_curve(rows, {}), lambda: count_curves(rows, "unseen_fidelity"):
+        with pytest.raises(px.ProtoxError, match="Select one study, game"):
+            draw()
+    assert seed_dots([row(20, metric="return")], "return").layout.xaxis.tickformat is None

@@ -10,8 +10,8 @@ from protox_lib.agents.play import play_together
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.baselines.viper import training
 from protox_lib.baselines.viper.config import ViperConfig
+from protox_lib.baselines.viper.dataset import Dataset, replay_lessons
 from protox_lib.baselines.viper.features import RamView, ram_features
-from protox_lib.baselines.viper.lessons import Lessons, replay_lessons
 from protox_lib.baselines.viper.training import agreement, fit_viper, grow_tree, stakes
 from protox_lib.baselines.viper.tree import TreePolicy, feature_table
 from protox_lib.demos.recording import Recording
@@ -20,7 +20,7 @@ from protox_lib.evaluation.results import select
 from protox_lib.games import pong, seaquest
 from protox_lib.pipeline.shipped import named_agent, shipped_file
 from protox_lib.runtime.checkpoints import Checkpoint
-from protox_lib.viz.imitators import draw_tree
+from protox_lib.viz.trees import draw_tree
 
 PROTOCOL = protocol_for("pong", "perturbed")
 CONFIG = ViperConfig(rounds=2, episodes_per_round=1, max_episode_steps=150, leaves=32)
@@ -41,7 +41,7 @@ def expert():
 
 
 @pytest.fixture(scope="module")
-def lessons(recording, expert):
+def dataset(recording, expert):
     return replay_lessons(replace(recording, episodes=recording.episodes[:1]), expert)
 
 
@@ -64,11 +64,11 @@ def test_enemies_are_extra_features_and_match_the_games_own_reading():
         assert gap == min(near, key=abs, default=255)
 
 
-def test_lessons_line_up_with_the_recording(recording, lessons):
-    assert np.mean(lessons.actions == recording.episodes[0].labels) > 0.995
-    np.testing.assert_array_equal(lessons.states[1:, :3], lessons.states[:-1, 1:])
-    truth = px.load_demos("pong", split="train").subset(slice(len(lessons))).true_state
-    paddle = ram_features("pong", lessons.states)["paddle y"]
+def test_the_dataset_lines_up_with_the_recording(recording, dataset):
+    assert np.mean(dataset.actions == recording.episodes[0].labels) > 0.995
+    np.testing.assert_array_equal(dataset.states[1:, :3], dataset.states[:-1, 1:])
+    truth = px.load_demos("pong", split="train").subset(slice(len(dataset))).true_state
+    paddle = ram_features("pong", dataset.states)["paddle y"]
     np.testing.assert_array_equal(paddle - 13, truth["player_y"])
 
 
@@ -85,19 +85,19 @@ def test_a_stored_tree_chooses_as_scikit_learn_does(tmp_path):
 def test_rare_states_with_high_stakes_outvote_common_ones():
     logits = np.array([[5.1, 5.0, 5.0]] * 90 + [[-4.0, 5.0, 0.0]] * 10)
     np.testing.assert_allclose(stakes(logits)[[0, -1]], [0.1, 9])
-    same_state = Lessons(np.zeros((100, 4, 128), np.uint8), logits)
+    same_state = Dataset(np.zeros((100, 4, 128), np.uint8), logits)
     tree = grow_tree("pong", same_state, replace(CONFIG, resamples=100), np.random.default_rng(0))
     np.testing.assert_allclose(tree.counts[0] / 10_000, [9 / 99, 90 / 99, 0], atol=0.01)
 
 
-def test_the_tree_drives_the_expert_labels_and_the_best_round_is_kept(lessons, expert, monkeypatch):
+def test_the_tree_drives_the_expert_labels_and_the_best_round_is_kept(dataset, expert, monkeypatch):
     played, log = [], Checkpoint()
 
     def spy(games, policy, *args, **options):
         played.append((policy, *play_together(games, policy, *args, **options)))
 
     monkeypatch.setattr(training, "play_together", spy)
-    train, val = lessons[:600], lessons[600:]
+    train, val = dataset[:600], dataset[600:]
     tree, seen = fit_viper("pong", PROTOCOL, expert, train, val, CONFIG, seed=0, checkpoint=log)
     assert [entry["states"] for entry in log.history] == [600, 750, 900] and len(train) == 600
     assert agreement(tree, val) == max(entry["fidelity"] for entry in log.history)
@@ -112,7 +112,7 @@ def test_the_tree_drives_the_expert_labels_and_the_best_round_is_kept(lessons, e
     assert np.mean(seen.actions[750:] == labels) > 0.99 > np.mean(episode.labels == labels)
 
 
-def test_a_killed_run_resumes_exactly(lessons, expert, tmp_path):
+def test_a_killed_run_resumes_exactly(dataset, expert, tmp_path):
     class Killed(Checkpoint):
         def log(self, **values):
             if self.history:
@@ -120,7 +120,7 @@ def test_a_killed_run_resumes_exactly(lessons, expert, tmp_path):
             super().log(**values)
 
     def fit(log):
-        parts = lessons[:600], lessons[600:]
+        parts = dataset[:600], dataset[600:]
         return fit_viper("pong", PROTOCOL, expert, *parts, CONFIG, seed=0, checkpoint=log)
 
     with pytest.raises(KeyboardInterrupt):
@@ -143,14 +143,14 @@ def test_the_shipped_trees_row_follows_from_the_tree(recording):
     assert np.mean(tree.scores(np.stack(states)).argmax(axis=1) == test.actions) == row.value
 
 
-def test_the_drawing_has_every_leaf_and_marks_the_path_that_the_tree_takes(lessons):
-    tree = grow_tree("pong", lessons, replace(CONFIG, leaves=12), np.random.default_rng(0))
+def test_the_drawing_has_every_leaf_and_marks_the_path_that_the_tree_takes(dataset):
+    tree = grow_tree("pong", dataset, replace(CONFIG, leaves=12), np.random.default_rng(0))
     names = [f"<action {number}>" for number in range(6)]
-    for state in lessons.states[::50]:
+    for state in dataset.states[::50]:
         page = draw_tree(tree, names, state).html
         assert page.count('class="px-chip"') == 12 and "<action" not in page
         marked = re.search(r"action (\d)", page.rpartition("px-branch px-traced")[2])
         assert int(marked[1]) == tree.scores(state[None]).argmax()
-    large = grow_tree("pong", lessons, replace(CONFIG, leaves=80), np.random.default_rng(0))
+    large = grow_tree("pong", dataset, replace(CONFIG, leaves=80), np.random.default_rng(0))
     with pytest.raises(px.ProtoxError, match="too large"):
         draw_tree(large, names)

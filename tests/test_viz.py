@@ -16,7 +16,7 @@ from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.verdict import judge
 from protox_lib.explain.embedding import tsne_map
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.viz import figures
+from protox_lib.viz import figures, metric_bars
 from protox_lib.viz.colours import action_colour
 from protox_lib.viz.explanation import explanation_html
 from protox_lib.viz.gallery import prototype_gallery
@@ -180,7 +180,7 @@ def test_no_row_hides_another():
 
 def test_metric_bars_draw_lopsided_and_missing_intervals():
     rows = [row("majority", 0.4, margin=None), row("protox", 0.7, low=0.5, high=0.75)]
-    (bars,) = figures.metric_bars(rows, "unseen_fidelity").data
+    (bars,) = metric_bars(rows, "unseen_fidelity").data
     assert bars.x == (0.7, 0.4)
     assert bars.error_x.array == pytest.approx((0.05, None))
     assert bars.error_x.arrayminus == pytest.approx((0.2, None))

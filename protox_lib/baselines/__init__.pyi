@@ -8,11 +8,11 @@ from .gaifo.training import (
 )
 from .small_bc import SmallConfig as SmallConfig, fit_small_bc as fit_small_bc
 from .viper.config import ViperConfig as ViperConfig
+from .viper.dataset import replay_lessons as replay_lessons
 from .viper.features import (
     motion as motion,
     pong_columns as pong_columns,
     ram_features as ram_features,
 )
-from .viper.lessons import replay_lessons as replay_lessons
 from .viper.training import fit_viper as fit_viper, grow_tree as grow_tree, stakes as stakes
 from .viper.tree import TreePolicy as TreePolicy

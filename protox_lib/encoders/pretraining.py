@@ -9,7 +9,7 @@ import torch
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.base import Encoder
-from protox_lib.encoders.clips import ClipSampler, batch_loss
+from protox_lib.encoders.clips import ClipSampler, Roles, batch_loss
 from protox_lib.encoders.conv import ConvVAE
 from protox_lib.encoders.kinds import ENCODERS, build_encoder, encoder_info, new_encoder
 from protox_lib.encoders.loop import Schedule, train_objective
@@ -77,12 +77,16 @@ class PretrainConfig:
 
 
 def pretraining_loss(
-    vae: SiameseVAE | ConvVAE, states: torch.Tensor, config: PretrainConfig
+    vae: SiameseVAE, states: torch.Tensor, config: PretrainConfig, roles: Roles | None = None
 ) -> Loss:
     """The loss and its terms. ``states`` is the anchors, positives, near and far negatives."""
-    means, reconstruction, kl = vae(states)
-    reading = paired_loss if config.reading == "paired" else quadruplet_loss
-    quadruplet = reading(means.unflatten(0, (4, -1)), config.near_margin, config.far_margin)
+    means, reconstruction, kl = vae(states, config.redraw_every if roles else 1)
+    margins = config.near_margin, config.far_margin
+    if roles:  # the states are clips, in which each takes several roles
+        quadruplet = batch_loss(means, roles, *margins)
+    else:
+        reading = paired_loss if config.reading == "paired" else quadruplet_loss
+        quadruplet = reading(means.unflatten(0, (4, -1)), *margins)
     loss = reconstruction + config.beta * kl + config.quadruplet_weight * quadruplet
     return loss, {"reconstruction": reconstruction, "kl": kl, "quadruplet": quadruplet}
 
@@ -90,34 +94,18 @@ def pretraining_loss(
 class Siamese(Objective):
     """ProtoX's own objective: a β-VAE whose codes must also put quadruplets in order."""
 
-    frames = 4
-
-    def __init__(self, vae: SiameseVAE | ConvVAE, train: Demonstrations, config: PretrainConfig):
+    def __init__(self, vae: SiameseVAE, train: Demonstrations, config: PretrainConfig) -> None:
         super().__init__(vae.encoder, train)
-        self.vae, self.config = vae, config
+        self.vae, self.config, self.frames = vae, config, 1 if config.reading == "clips" else 4
         self.sampler = QuadrupletSampler(train, config.window, far_differs=config.far_differs)
+        self.clips = ClipSampler(self.sampler, config.clip_steps, repeats_once=config.repeats_once)
 
     def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
+        if self.config.reading == "clips":
+            steps = self.clips.sample(count, generator)
+            return pretraining_loss(self.vae, look(steps), self.config, self.clips.roles(steps))
         quadruplets = self.sampler.sample(count, generator)
         return pretraining_loss(self.vae, look(quadruplets.ravel()), self.config)
-
-
-class SiameseClips(Objective):
-    """The same objective on clips, where each state takes part in thousands of quadruplets."""
-
-    def __init__(self, vae: SiameseVAE, train: Demonstrations, config: PretrainConfig):
-        super().__init__(vae.encoder, train)
-        self.vae, self.config = vae, config
-        rules = QuadrupletSampler(train, config.window, far_differs=config.far_differs)
-        self.sampler = ClipSampler(rules, config.clip_steps, repeats_once=config.repeats_once)
-
-    def forward(self, look: Look, count: int, generator: np.random.Generator) -> Loss:
-        config, steps = self.config, self.sampler.sample(count, generator)
-        means, reconstruction, kl = self.vae(look(steps), config.redraw_every)
-        roles = self.sampler.roles(steps)
-        quadruplet = batch_loss(means, roles, config.near_margin, config.far_margin)
-        loss = reconstruction + config.beta * kl + config.quadruplet_weight * quadruplet
-        return loss, {"reconstruction": reconstruction, "kl": kl, "quadruplet": quadruplet}
 
 
 def new_objective(train: Demonstrations, config: PretrainConfig, *, seed: int) -> Objective:
@@ -128,7 +116,7 @@ def new_objective(train: Demonstrations, config: PretrainConfig, *, seed: int) -
     vae = SiameseVAE(encoder, config.latent)
     if config.objective == "vae":
         return Reconstruction(vae, train, config.beta)
-    return (SiameseClips if config.reading == "clips" else Siamese)(vae, train, config)
+    return Siamese(vae, train, config)
 
 
 def pretrain(
@@ -151,9 +139,7 @@ def pretrain(
         weight_decay=config.weight_decay,
     )
     train_objective(objective, schedule, seed=seed, device=device, checkpoint=checkpoint)
-    if isinstance(objective, Siamese | SiameseClips | Reconstruction):
-        return objective.vae
-    return objective
+    return objective.vae if isinstance(objective, Siamese | Reconstruction) else objective
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ def tracking(maps: np.ndarray, places: np.ndarray, axis: str) -> np.ndarray:
         places: The object's position in each frame, NaN where it is absent.
         axis: ``"y"`` compares it with the peak's row, and ``"x"`` with its column.
     """
+    if axis not in ("x", "y"):
+        raise ProtoxError(f"There is no axis {axis!r}. Give 'x' or 'y'.")
     maps, places = maps[~np.isnan(places)], places[~np.isnan(places)]
     maps = maps - maps.mean(axis=0)  # or the scenery would hold every peak in one place
     rows, columns = np.divmod(maps.reshape(*maps.shape[:2], -1).argmax(axis=2), maps.shape[3])

@@ -6,6 +6,7 @@ import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.games.objects import frame_size, object_boxes
+from protox_lib.runtime.errors import ProtoxError
 
 BUCKETS = 16
 ABSENT = -1  # the bucket of an object that is not on the screen
@@ -13,7 +14,10 @@ ABSENT = -1  # the bucket of an object that is not on the screen
 
 def positions(demos: Demonstrations, variable: str) -> np.ndarray:
     """A variable such as ``"bird_y"`` as a share of the screen, (steps,). Off screen is NaN."""
-    (name, axis), truth = variable.split("_"), demos.true_state
+    (name, _, axis), truth = variable.rpartition("_"), demos.true_state
+    if axis not in ("x", "y") or not {f"{name}_x", f"{name}_y"} & set(truth):
+        known = ", ".join(key for key in truth if key.endswith(("_x", "_y"))) or "none"
+        raise ProtoxError(f"{demos.name} has no position {variable!r}. It has: {known}.")
     height, width = frame_size(demos.name)
     shares = np.full(len(demos), math.nan)
     for step, values in enumerate(zip(*truth.values(), strict=True)):

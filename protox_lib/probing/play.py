@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from protox_lib.agents.recorder import RecordConfig, record
-from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.demos.recording import Protocol, Recording
 from protox_lib.demos.replayer import replay
 from protox_lib.demos.splits import Splits
@@ -91,7 +90,7 @@ def record_random(
 
 def split_frames(recording: Recording, size: int, train_frames: int) -> Splits:
     """The first episodes train. The rest are halved, by episode, into validation and test."""
-    demos: Demonstrations = replay(recording, frame_view(size))
+    demos = replay(recording, frame_view(size))
     ids = demos.episode_ids
     last_train = ids[min(train_frames, len(ids)) - 1]
     if ids[-1] - last_train < 2:

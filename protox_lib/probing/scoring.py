@@ -72,7 +72,6 @@ def prediction_metrics(
                 points = part.embeddings[steps] if kind == "true" else predicted
                 pairs.append((np.concatenate(points), place[steps].ravel()))
             episodes = test.demos.episode_ids[rollouts[1][1]].ravel()
-            metrics[f"spearman_{kind}/{variable}"] = component_correlation(
-                pairs[0], pairs[1], episodes
-            )
+            correlation = component_correlation(pairs[0], pairs[1], episodes)
+            metrics[f"spearman_{kind}/{variable}"] = correlation
     return metrics

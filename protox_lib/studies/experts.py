@@ -4,7 +4,7 @@ from pathlib import Path
 
 from protox_lib.agents.pixel_expert import load_expert, save_expert
 from protox_lib.agents.protocols import protocol_for
-from protox_lib.evaluation.results import Row, load_rows, save_rows
+from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.pipeline.emulated import returns_of
 from protox_lib.pipeline.experiment import Subject
@@ -12,7 +12,7 @@ from protox_lib.pipeline.presets import PlayConfig, Preset
 from protox_lib.pipeline.shipped import EXPERT, shipped_name
 from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.checkpoints import Checkpoint
-from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.job import Job, Outcome, staged_rows
 from protox_lib.studies.teachers.distil import DistilConfig, TeacherPolicy, distil
 from protox_lib.studies.teachers.ppo import TeacherConfig, load_teacher, save_teacher, train_teacher
 
@@ -33,9 +33,8 @@ def expert_file(game: str, stages: Stages) -> Path:
     teaching, distilling = RECIPES[game]
 
     def teach(path: Path, checkpoint: Path) -> None:
-        save_teacher(
-            path, train_teacher(game, teaching, seed=SEED, checkpoint=Checkpoint(checkpoint))
-        )
+        teacher = train_teacher(game, teaching, seed=SEED, checkpoint=Checkpoint(checkpoint))
+        save_teacher(path, teacher)
 
     def copy(path: Path, checkpoint: Path) -> None:
         teacher = TeacherPolicy(load_teacher(stages.get("teacher", [game, teaching], teach)), game)
@@ -44,21 +43,17 @@ def expert_file(game: str, stages: Stages) -> Path:
     return stages.get("expert", [game, teaching, distilling], copy)
 
 
-def expert_rows(game: str, stages: Stages) -> list[Row]:
-    """The expert's return under both protocols."""
+def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
+    """Train an expert, and let it play under both protocols. It is the same in every preset."""
+    game, file = job.game, expert_file(job.game, stages)
 
-    def make(path: Path, _: Path) -> None:
-        expert, rows = load_expert(expert_file(game, stages)), []
+    def measure() -> list[Row]:
+        expert, rows = load_expert(file), []
         for protocol in "paper", "perturbed":
             returns = returns_of(game, protocol_for(game, protocol), PLAY, expert)
             subject = Subject("experts", game, EXPERT, protocol)
             rows += subject.rows(("expert", ""), {"return": mean_return(returns)}, SEED, "book")
-        save_rows(path, rows)
+        return rows
 
-    return load_rows(stages.get("expert-rows.json", [game, RECIPES[game], PLAY], make))
-
-
-def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
-    """Train and evaluate an expert. Its recipe is the same in every preset, and for the CPU."""
-    files = {shipped_name(job.game, EXPERT, "agent"): expert_file(job.game, stages)}
-    return Outcome(expert_rows(job.game, stages), files)
+    files = {shipped_name(game, EXPERT, "agent"): file}
+    return Outcome(staged_rows(stages, [file.name, PLAY], measure), files)

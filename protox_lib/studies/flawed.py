@@ -5,14 +5,13 @@ Its sizes are fixed, whatever the preset: a flaw this plain needs no large model
 
 import hashlib
 from dataclasses import replace
-from pathlib import Path
 
 from protox_lib.agents.flawed import NoJump, Shortcut
 from protox_lib.agents.play import play_returns
 from protox_lib.agents.policy import Policy
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.demos.replayer import default_view
-from protox_lib.evaluation.results import Row, load_rows, save_rows
+from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.games.pong_arcade import LAMPS, ArcadePong
 from protox_lib.pipeline.emulated import PLAY_SEED, Emulated
@@ -22,7 +21,7 @@ from protox_lib.pipeline.shipped import EXPERT, PUBLISHED, named_agent, shipped_
 from protox_lib.pipeline.stages import Stages
 from protox_lib.pipeline.tuning import REPEATS_COUNT_ONCE
 from protox_lib.runtime.devices import choose_device
-from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.job import Job, Outcome, staged_rows
 from protox_lib.studies.scoreboard import bare
 
 NO_JUMP, SUSPECT = "no-jump", "suspect"
@@ -89,12 +88,8 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     if job.model == "recording":
         return Outcome([], {name: bare(emulated.recording(), stages)})
     if job.model == "expert":
-
-        def make(path: Path, _: Path) -> None:
-            save_rows(path, _covered_lamp_rows(emulated))
-
         settings = [emulated.fingerprint, emulated.protocol, GAMES_PLAYED]
-        rows, files = load_rows(stages.get("lamp-rows.json", settings, make)), {}
+        rows, files = staged_rows(stages, settings, lambda: _covered_lamp_rows(emulated)), {}
     else:
         experiment = replace(emulated.experiment(choose_device(device), job.seed), play=None)
         rows = experiment.rows(job.model)

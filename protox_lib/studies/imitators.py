@@ -16,15 +16,13 @@ from protox_lib.agents.play import play_returns
 from protox_lib.baselines.gaifo.config import GaifoConfig
 from protox_lib.baselines.gaifo.networks import load_gaifo, save_gaifo
 from protox_lib.baselines.gaifo.training import fit_gaifo
-from protox_lib.baselines.viper.lessons import Lessons, replay_lessons
+from protox_lib.baselines.viper.dataset import Dataset, replay_lessons
 from protox_lib.baselines.viper.training import agreement, fit_viper, grow_tree
 from protox_lib.baselines.viper.tree import TreePolicy
-from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.demos.recording import Recording
 from protox_lib.demos.replayer import split_recording
 from protox_lib.demos.splits import Splits, split
-from protox_lib.evaluation.intervals import Estimate
-from protox_lib.evaluation.results import Row, load_rows, save_rows
+from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return, predict, score_predictions
 from protox_lib.games.base import Game
 from protox_lib.games.catalogue import is_mario
@@ -37,7 +35,7 @@ from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.files import load_arrays, save_arrays
-from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.job import Job, Outcome, exact, staged_rows
 from protox_lib.studies.scoreboard import GAMES, emulated_for
 
 STUDY = "imitators"
@@ -51,7 +49,6 @@ JOBS = [
     *(Job(STUDY, game, "gaifo", protocol=p) for game in GAMES for p in ("perturbed", "paper")),
     *(Job(STUDY, Catch.name, "gaifo", seed) for seed in range(3)),
 ]
-Metrics = dict[str, Estimate]
 
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
@@ -63,60 +60,48 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     return _viper(job, emulated_for(job, preset, stages))
 
 
-def _count(value: float, n: int = 1) -> Estimate:
-    return Estimate(value, None, None, n)
-
-
 def _splits(emulated: Emulated) -> Splits:
     return split_recording(Recording.load(emulated.recording()), emulated.view)
 
 
-def _recorded_lessons(emulated: Emulated, splits: Splits) -> list[Lessons]:
-    """The training, validation and test steps, as RAM and logits."""
-
-    def make(path: Path, _: Path) -> None:
-        lessons = replay_lessons(Recording.load(emulated.recording()), emulated.policy)
-        save_arrays(path, "lessons", vars(lessons))
-
-    path = emulated.stages.get("lessons", emulated.recording().name, make)
-    lessons = Lessons(**load_arrays(path, "lessons")[0])
-    return [lessons[demos.stacks[:, -1]] for demos in splits]  # a recording has one frame a step
-
-
 def _viper(job: Job, emulated: Emulated) -> Outcome:
     game, preset, stages, splits = job.game, emulated.preset, emulated.stages, _splits(emulated)
-    train, val, test = _recorded_lessons(emulated, splits)
     config, settings = preset.viper, [emulated.recording().name, preset.viper, job.seed]
 
+    def label(path: Path, _: Path) -> None:
+        dataset = replay_lessons(Recording.load(emulated.recording()), emulated.policy)
+        save_arrays(path, "lessons", vars(dataset))
+
+    file = stages.get("viper-dataset", emulated.recording().name, label)
+    recorded = Dataset(**load_arrays(file, "lessons")[0])
+    train, val, test = (recorded[demos.stacks[:, -1]] for demos in splits)  # one frame a step
+
     def fit(path: Path, checkpoint: Path) -> None:
-        tree, lessons = fit_viper(
-            *(game, emulated.protocol, emulated.policy, train, val, config),
-            seed=job.seed,
-            checkpoint=Checkpoint(checkpoint),
+        protocol, expert, log = emulated.protocol, emulated.policy, Checkpoint(checkpoint)
+        tree, dataset = fit_viper(
+            game, protocol, expert, train, val, config, seed=job.seed, checkpoint=log
         )
-        save_arrays(path, "viper", tree.arrays() | vars(lessons))
+        save_arrays(path, "viper", tree.arrays() | vars(dataset))
 
     arrays = load_arrays(stages.get("viper", settings, fit), "viper")[0]
-    collected = Lessons(arrays.pop("states"), arrays.pop("logits"))
+    collected = Dataset(arrays.pop("states"), arrays.pop("logits"))
 
-    def grown(lessons: Lessons, leaves: int = config.leaves, *, extras: bool = False) -> TreePolicy:
+    def grown(dataset: Dataset, leaves: int = config.leaves, *, extras: bool = False) -> TreePolicy:
         generator = np.random.default_rng(job.seed)
-        return grow_tree(game, lessons, replace(config, leaves=leaves), generator, extras=extras)
+        return grow_tree(game, dataset, replace(config, leaves=leaves), generator, extras=extras)
 
     def rows(variant: str, get_tree: Callable[[], TreePolicy]) -> list[Row]:
-        def make(path: Path, _: Path) -> None:
+        def measure() -> list[Row]:
             tree = get_tree()
-            predicted = tree.scores(test.states).argmax(axis=1)
+            predicted = splits.test.action_kind.chosen(tree.scores(test.states))
             metrics = score_predictions(predicted, splits.test, splits[:2]) | {
-                "validation_fidelity": _count(agreement(tree, val), len(val)),
-                "leaves": _count(tree.leaves),
+                "validation_fidelity": exact(agreement(tree, val), len(val)),
+                "leaves": exact(tree.leaves),
                 "return": mean_return(returns_of(game, emulated.protocol, preset.play, tree)),
             }
-            model = ("viper", variant)
-            save_rows(path, emulated.subject.rows(model, metrics, job.seed, preset.name))
+            return emulated.subject.rows(("viper", variant), metrics, job.seed, preset.name)
 
-        labels = [emulated.subject, variant, preset.name, preset.play]
-        return load_rows(stages.get("viper-rows.json", settings + labels, make))
+        return staged_rows(stages, [*settings, job, variant, preset.name, preset.play], measure)
 
     if job.model == "viper":
         return Outcome(rows("", lambda: TreePolicy(game, False, **arrays)))
@@ -165,43 +150,43 @@ def _round_rows(
     rows = []
     for entry in history:
         metrics = {
-            "validation_fidelity": _count(entry["fidelity"]),
-            "discriminator_accuracy": _count(entry["discriminator_accuracy"]),
+            "validation_fidelity": exact(entry["fidelity"]),
+            "discriminator_accuracy": exact(entry["discriminator_accuracy"]),
         }
         if episodes := int(entry["episodes"]):
-            metrics["training_return"] = _count(entry["total_score"] / episodes, episodes)
+            metrics["training_return"] = exact(entry["total_score"] / episodes, episodes)
         rows += subject.rows(("gaifo", f"{entry['steps']:.0f} steps"), metrics, seed, preset)
     return rows
 
 
 def _gaifo_rows(job: Job, preset: Preset, stages: Stages, device: str) -> list[Row]:
     """One policy a game, trained under ``perturbed`` and tested under either protocol."""
-    taught = emulated_for(replace(job, protocol="perturbed"), preset, stages)
-    protocol, splits = taught.protocol, _splits(taught)
-    config = preset.gaifo_mario if is_mario(job.game) else taught.preset.gaifo
-    settings = [taught.recording().name, config, job.seed]
+    trained = emulated_for(replace(job, protocol="perturbed"), preset, stages)
+    protocol, splits = trained.protocol, _splits(trained)
+    config = preset.gaifo_mario if is_mario(job.game) else trained.preset.gaifo
+    settings = [trained.recording().name, config, job.seed]
     open_game = partial(protocol.open, job.game)
     train = partial(_train_gaifo, open_game, splits, config, job, protocol.random_share, device)
     file, tested = stages.get("gaifo", settings, train), emulated_for(job, preset, stages)
 
-    def make(path: Path, _: Path) -> None:
+    def measure() -> list[Row]:
         policy, history = load_gaifo(file)
-        known: list[Demonstrations] = [splits.train, splits.val]
-        metrics: Metrics = {"environment_steps": _count(history[-1]["steps"])}
+        known = [splits.train, splits.val]
+        metrics = {"environment_steps": exact(history[-1]["steps"])}
         if job.protocol == "perturbed":
             test, curves = splits.test, _round_rows(tested.subject, history, job.seed, preset.name)
             metrics["return"] = mean_return(returns_of(job.game, protocol, preset.play, policy))
             if job.game == "pong":  # the level that its learning curve is set against
-                chance = {"return": mean_return(taught.returns(at_random=True))}
+                chance = {"return": mean_return(trained.returns(at_random=True))}
                 curves += tested.subject.rows(("random", ""), chance, 0, preset.name)
         else:  # an unseen state is then new to this policy, and to the scoreboard's models too
             *also_known, test = _splits(tested)
             known, curves = known + also_known, []
         metrics |= score_predictions(predict(policy, test), test, known)
-        save_rows(path, tested.subject.rows(("gaifo", ""), metrics, job.seed, preset.name) + curves)
+        return tested.subject.rows(("gaifo", ""), metrics, job.seed, preset.name) + curves
 
     labels = [tested.recording().name, tested.subject, preset.name, preset.play]
-    return load_rows(stages.get("gaifo-rows.json", settings + labels, make))
+    return staged_rows(stages, settings + labels, measure)
 
 
 def _catch_rows(job: Job, preset: Preset, stages: Stages, device: str) -> list[Row]:
@@ -212,7 +197,7 @@ def _catch_rows(job: Job, preset: Preset, stages: Stages, device: str) -> list[R
     play = partial(play_returns, Catch, episodes=50, seed=PLAY_SEED)
     metrics = score_predictions(predict(policy, splits.test), splits.test, splits[:2]) | {
         "return": mean_return(play(policy, CATCH_PROTOCOL)),
-        "environment_steps": _count(history[-1]["steps"]),
+        "environment_steps": exact(history[-1]["steps"]),
     }
     subject = Subject(job.study, job.game, job.player, job.protocol)
     rows = subject.rows(("gaifo", ""), metrics, job.seed, preset.name)

@@ -9,8 +9,6 @@ from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.studies import (
-    ablation,
-    budget,
     diagnosis,
     experts,
     flawed,
@@ -22,6 +20,7 @@ from protox_lib.studies import (
     scoreboard,
     similarity,
     truth,
+    variants,
 )
 from protox_lib.studies.job import Job, Outcome
 
@@ -31,8 +30,7 @@ MODULES = (
     precedents,
     imitators,
     sampling,
-    ablation,
-    budget,
+    variants,
     similarity,
     truth,
     flawed,

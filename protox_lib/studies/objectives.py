@@ -5,7 +5,6 @@ states. The result is probed, and gets the paper's prototype head.
 """
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,17 +15,16 @@ from protox_lib.demos.splits import Splits
 from protox_lib.encoders.pretraining import OBJECTIVES
 from protox_lib.evaluation.agreement import unseen_steps
 from protox_lib.evaluation.intervals import Estimate
-from protox_lib.evaluation.results import load_rows, save_rows
+from protox_lib.evaluation.results import Row
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.stages import Stages
 from protox_lib.probing.labels import buckets
 from protox_lib.probing.probes import accuracy, fit_probe, on_screen
 from protox_lib.protox.model import ProtoX
-from protox_lib.runtime.devices import choose_device
-from protox_lib.studies.ablation import halved
-from protox_lib.studies.job import Job, Outcome
-from protox_lib.studies.scoreboard import emulated_for
+from protox_lib.studies.job import Job, Outcome, staged_rows
+from protox_lib.studies.scoreboard import experiment_for
+from protox_lib.studies.variants import halved
 
 VARIABLES = {"pong": ("player_y", "ball_x", "ball_y"), "mario-1-1": ("player_y",)}
 ENCODERS = ("untrained", *OBJECTIVES)
@@ -63,7 +61,7 @@ def probe_spaces(model: ProtoX, splits: Splits) -> dict[str, dict[str, Estimate]
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Pre-train with one objective, fit ProtoX on top, and probe it."""
-    experiment = emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
+    experiment = experiment_for(job, preset, stages, device)
     small, model = halved(experiment.preset, job.game), "protox-untrained"
     if job.model in OBJECTIVES:
         epochs = BOOK_EPOCHS if preset.name == "book" else small.pretrain.epochs
@@ -74,13 +72,13 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     experiment = replace(experiment, splits=splits, preset=small, play=None)
     file = experiment.file(model)
 
-    def make(path: Path, _: Path) -> None:
+    def measure() -> list[Row]:
         network, rows = PrototypePolicy.load(file).model.to(experiment.device), []
         for space, metrics in probe_spaces(network, experiment.splits).items():
             labels = f"probe-{space}", job.model
             rows += experiment.subject.rows(labels, metrics, job.seed, preset.name)
-        save_rows(path, rows)
+        return rows
 
-    probed = load_rows(stages.get("probes.json", [file.name, job, preset.name, PROBED], make))
+    probed = staged_rows(stages, [file.name, job, preset.name, PROBED], measure)
     fitted = [replace(row, method="protox", variant=job.model) for row in experiment.rows(model)]
     return Outcome(fitted + probed)

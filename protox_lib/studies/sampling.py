@@ -29,6 +29,6 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     )
     demos = replay(Recording.load(sampling.recording()), sampling.view)
     assert demos.logits is not None  # a new recording keeps the agent's scores
-    likeliest = demos.logits.argmax(axis=1)
+    likeliest = demos.action_kind.chosen(demos.logits)
     metrics = {"fidelity": fidelity(likeliest, demos), "sensitivity": sensitivity(likeliest, demos)}
     return Outcome(usual.subject.rows(("expert", "likeliest action"), metrics, 0, preset.name))

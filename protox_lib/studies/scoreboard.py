@@ -15,14 +15,14 @@ from protox_lib.evaluation.scoring import mean_return
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.importers.agents import AgentOptions
 from protox_lib.pipeline.emulated import Emulated
-from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.experiment import Experiment, Subject
 from protox_lib.pipeline.methods import METHODS, named
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import PUBLISHED, default_agent, find_agent, shipped_name
 from protox_lib.pipeline.stages import Stages
 from protox_lib.pipeline.tuning import tuned
 from protox_lib.runtime.devices import choose_device
-from protox_lib.studies.job import Job, Outcome
+from protox_lib.studies.job import Job, Outcome, exact
 
 GAMES = ("pong", "seaquest", "mario-1-1", "mario-8-3")
 TRAINED = [
@@ -89,6 +89,11 @@ def emulated_for(job: Job, preset: Preset, stages: Stages) -> Emulated:
     )
 
 
+def experiment_for(job: Job, preset: Preset, stages: Stages, device: str) -> Experiment:
+    """All the methods on the job's recording."""
+    return emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
+
+
 def bare(recording: Path, stages: Stages) -> Path:
     """A recording as it ships: without the agent's scores, which are most of its size."""
     return stages.get(
@@ -100,15 +105,13 @@ def contrary_share(explainer: PrototypePolicy) -> Estimate:
     """The share of prototypes that count for less towards their own action than on average."""
     weights, actions = explainer.weights, explainer.prototype_actions
     contrary = weights[actions, np.arange(len(actions))] < weights.mean(axis=0)
-    return Estimate(float(contrary.mean()), None, None, len(actions))
+    return exact(float(contrary.mean()), len(actions))
 
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Train and evaluate a model. Only those of the ``perturbed`` protocol play, and ship."""
-    emulated, name = (
-        emulated_for(job, preset, stages),
-        shipped_name(job.game, job.player, job.model),
-    )
+    emulated = emulated_for(job, preset, stages)
+    name = shipped_name(job.game, job.player, job.model)
     main = job.study == "scoreboard" and job.protocol == "perturbed"
     if job.model == "recording":
         recording = emulated.recording()

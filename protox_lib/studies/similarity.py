@@ -17,9 +17,8 @@ from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.neighbours import both_spaces, distinct_steps
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.stages import Stages
-from protox_lib.runtime.devices import choose_device
 from protox_lib.studies.job import Job, Outcome
-from protox_lib.studies.scoreboard import GAMES, emulated_for
+from protox_lib.studies.scoreboard import GAMES, experiment_for
 
 JOBS = [Job("similarity", game, "protox") for game in GAMES]
 STATES = 2000
@@ -40,7 +39,7 @@ def separations(
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Measure the paper's model on different test states, drawn at random."""
-    experiment = emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
+    experiment = experiment_for(job, preset, stages, device)
     explainer = PrototypePolicy.load(experiment.file(job.model))
     train, _, test = experiment.splits
     drawn = np.random.default_rng(job.seed).permutation(distinct_steps(explainer, test))

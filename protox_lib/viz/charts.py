@@ -1,12 +1,15 @@
-"""What every plotly figure shares: its look, safe labels and error bars."""
+"""What every plotly figure shares: its look, safe labels, axes and error bars."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from html import escape
 from typing import Any
 
 import plotly.graph_objects as go
 
 from protox_lib.evaluation.results import Row
+from protox_lib.viz.tables import is_share, metric_name
+
+LEGEND_ABOVE = {"orientation": "h", "y": 1, "yanchor": "bottom"}
 
 
 def plain(text: str) -> str:
@@ -23,6 +26,16 @@ def styled(figure: go.Figure, height: int, **layout: Any) -> go.Figure:
         font={"family": "system-ui, sans-serif", "size": 13},
     )
     return figure.update_layout(**layout)
+
+
+def metric_axis(metric: str) -> dict[str, Any]:
+    """An axis with a metric's name, in percent if that is a share."""
+    return {"title": plain(metric_name(metric)), "tickformat": ".0%" if is_share(metric) else None}
+
+
+def named_axis(names: Sequence[str], **options: Any) -> dict[str, Any]:
+    """Names sit at their numbers, so that names such as "1" or equal names keep their place."""
+    return {"tickvals": list(range(len(names))), "ticktext": list(map(plain, names)), **options}
 
 
 def error_bars(rows: Collection[Row], **style: Any) -> dict[str, Any]:

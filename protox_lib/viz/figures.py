@@ -1,26 +1,18 @@
-"""Plotly figures for the chapters."""
+"""Plotly figures of demonstrations, predictions and training."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.evaluation.results import CONTROLS, Row
 from protox_lib.explain.embedding import TsneMap
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.viz.charts import error_bars, plain, styled
-from protox_lib.viz.colours import GREY, INK, action_colour, action_shape
+from protox_lib.viz.charts import LEGEND_ABOVE, named_axis, plain, styled
+from protox_lib.viz.colours import COLOURS, GREY, INK, SHAPES, action_colour, action_shape
 from protox_lib.viz.confusions import confusion_counts
-from protox_lib.viz.tables import by_method, format_value, is_share, metric_name
-
-
-def _action_axis(demos: Demonstrations, **options: Any) -> dict[str, Any]:
-    """Actions sit at their numbers, so that names such as "1" or equal names keep their place."""
-    names = [plain(name) for name in demos.action_names]
-    return {"tickvals": list(range(len(names))), "ticktext": names, **options}
+from protox_lib.viz.probing import ENCODER_NAMES
 
 
 def action_bars(demos: Demonstrations) -> go.Figure:
@@ -39,7 +31,7 @@ def action_bars(demos: Demonstrations) -> go.Figure:
         go.Figure(bars),
         110 + 28 * len(counts),
         xaxis={"title": "Share of steps", "tickformat": ".0%"},
-        yaxis=_action_axis(demos, autorange="reversed"),
+        yaxis=named_axis(demos.action_names, autorange="reversed"),
     )
 
 
@@ -61,7 +53,7 @@ def choice_histogram(
         barmode="stack",
         xaxis={"title": plain(label)},
         yaxis={"title": "Steps"},
-        legend={"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        legend=LEGEND_ABOVE | {"traceorder": "normal"},
     )
 
 
@@ -88,29 +80,20 @@ def history_curves(history: Sequence[dict[str, float]], names: Sequence[str]) ->
     return styled(figure, 80 + 200 * lines, showlegend=False)
 
 
-def metric_bars(rows: Iterable[Row], metric: str) -> go.Figure:
-    """One bar for each method, with its 95% interval. Controls are grey."""
-    table = {label: line[metric] for label, line in by_method(rows, [metric]).items()}
-    if not table:
-        raise ProtoxError(f"No row has the metric {metric!r}. Check its name against the rows.")
-    found = table.values()
-    bars = go.Bar(
-        x=[row.value for row in found],
-        y=[plain(label) for label in table],
-        orientation="h",
-        marker_color=[GREY if row.method in CONTROLS else INK for row in found],
-        error_x=error_bars(found, color="#111", thickness=1.5, width=4),
-        text=[format_value(row.value, metric) for row in found],
-        insidetextanchor="start",
-        customdata=[row.n for row in found],
-        hovertemplate="%{text}, n = %{customdata:,}<extra></extra>",
-    )
-    scale = {"tickformat": ".0%", "range": [0, 1]} if is_share(metric) else {}
+def curves(lines: Mapping[str, Sequence[float]], across: str, up: str) -> go.Figure:
+    """Named curves over the steps 1, 2, 3 and so on."""
+    figure = go.Figure()
+    for number, (name, values) in enumerate(lines.items()):
+        figure.add_scatter(
+            x=np.arange(1, len(values) + 1),
+            y=values,
+            name=plain(ENCODER_NAMES.get(name, name)),
+            mode="lines+markers",
+            line_color=(INK, *COLOURS[1:])[number],
+            marker_symbol=SHAPES[number % len(SHAPES)],
+        )
     return styled(
-        go.Figure(bars),
-        110 + 34 * len(table),
-        xaxis={"title": plain(metric_name(metric)), **scale},
-        yaxis={"type": "category", "autorange": "reversed"},
+        figure, 340, xaxis_title=plain(across), yaxis_title=plain(up), legend=LEGEND_ABOVE
     )
 
 
@@ -169,8 +152,10 @@ def confusion(predicted: np.ndarray, demos: Demonstrations) -> go.Figure:
     return styled(
         go.Figure(cells),
         220 + 26 * len(counts),
-        xaxis=_action_axis(demos, title="The model's action", **bare),
-        yaxis=_action_axis(demos, title="The expert's action", autorange="reversed", **bare),
+        xaxis=named_axis(demos.action_names, title="The model's action", **bare),
+        yaxis=named_axis(
+            demos.action_names, title="The expert's action", autorange="reversed", **bare
+        ),
     )
 
 
@@ -196,6 +181,8 @@ def action_timeline(demos: Demonstrations, predicted: np.ndarray | None = None) 
         120 + 32 * len(demos.action_names),
         shapes=[{"type": "line", "x0": x, "x1": x, **divider} for x in starts],
         xaxis={"title": "Step", "zeroline": False, "range": [-1, len(demos)]},
-        yaxis=_action_axis(demos, range=[len(demos.action_names) - 0.4, -0.5], zeroline=False),
-        legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
+        yaxis=named_axis(
+            demos.action_names, range=[len(demos.action_names) - 0.4, -0.5], zeroline=False
+        ),
+        legend=LEGEND_ABOVE,
     )

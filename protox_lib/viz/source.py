@@ -1,4 +1,4 @@
-"""The library's own code on a page, so that what is taught is what runs."""
+"""The library's own code on a page, so that what a chapter shows is what runs."""
 
 import inspect
 import textwrap

@@ -1,12 +1,19 @@
-"""Results as a table, and the words for their methods and metrics."""
+"""Results as tables, and the words for their methods and metrics."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from protox_lib.evaluation.agreement import HANDFUL
-from protox_lib.evaluation.results import TITLES, Row, without_repeats
+from protox_lib.evaluation.results import TITLES, Row, select, without_repeats
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.html import Html, percent, render
 
+GAME_NAMES = {
+    "pong": "Pong",
+    "seaquest": "Seaquest",
+    "mario-1-1": "Mario 1-1",
+    "mario-8-3": "Mario 8-3",
+}
 SHARES = (
     *("fidelity", "unseen_fidelity", "sensitivity", "seen_share", "probe_accuracy"),
     *("balanced_fidelity", "active_fidelity", "resemblance", "lead"),
@@ -41,8 +48,7 @@ def by_method(rows: Iterable[Row], metrics: Sequence[str]) -> dict[str, dict[str
 
     A label names whatever else the rows differ in, such as the game, so none hides another.
     """
-    names = TITLES
-    order = {method: place for place, method in enumerate(names)}
+    order = {method: place for place, method in enumerate(TITLES)}
     wanted = without_repeats(row for row in rows if row.metric in metrics)
     wanted.sort(key=lambda row: order.get(row.method, 0))
     varying = [field for field in ("game", "agent", "protocol") if _count(wanted, field) > 1]
@@ -53,7 +59,7 @@ def by_method(rows: Iterable[Row], metrics: Sequence[str]) -> dict[str, dict[str
     table: dict[str, dict[str, Row]] = {}
     for row in wanted:
         details = ", ".join(filter(None, [row.variant, *(getattr(row, f) for f in varying)]))
-        label = names.get(row.method, row.method) + (f" ({details})" if details else "")
+        label = TITLES.get(row.method, row.method) + (f" ({details})" if details else "")
         if table.setdefault(label, {}).setdefault(row.metric, row) != row:
             raise ProtoxError(f"Two rows give {row.metric} for {label}. Pass only one of them.")
     return table
@@ -79,4 +85,66 @@ def results_table(rows: Iterable[Row], metrics: Sequence[str]) -> Html:
         handful=HANDFUL,
         metric_name=metric_name,
         format_value=format_value,
+    )
+
+
+class Cell:
+    """One figure with each of its seeds, the lowest seed first, and any published one."""
+
+    def __init__(self, rows: list[Row], published: float | None = None) -> None:
+        if len({row.seeds for row in rows}) < len(rows):
+            raise ProtoxError(
+                f"Two rows give {rows[0].metric} for {rows[0].method} on {rows[0].game} with the "
+                "same seed. Select one study, agent and protocol first."
+            )
+        self.rows, self.published = sorted(rows, key=lambda row: row.seeds), published
+
+    def mean(self, part: str) -> float | None:
+        """The mean over the seeds of the ``value``, or of an end of the interval."""
+        values = [getattr(row, part) for row in self.rows]
+        return None if None in values else sum(values) / len(values)
+
+
+def title_of(row: Row) -> str:
+    """The row's method, with its variant."""
+    variant = f" ({row.variant})" if row.variant else ""
+    return TITLES.get(row.method, row.method) + variant
+
+
+def games_table(
+    rows: Iterable[Row], metric: str, published: Mapping[str, Mapping[str, float]] | None = None
+) -> Html:
+    """One metric, methods by games. A cell shows the mean of its seeds, and their range.
+
+    ``published`` holds other people's figures, by method and game.
+    """
+    rows, order = select(without_repeats(rows), metric=metric), [*TITLES]
+    grouped: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in sorted(rows, key=lambda r: order.index(r.method) if r.method in order else 0):
+        grouped[title_of(row)][row.game].append(row)
+    table = {
+        label: {
+            game: Cell(found, (published or {}).get(found[0].method, {}).get(game))
+            for game, found in line.items()
+        }
+        for label, line in grouped.items()
+    }
+    present = {row.game for row in rows}
+    games = [game for game in GAME_NAMES if game in present] + sorted(present - {*GAME_NAMES})
+    columns = {game: GAME_NAMES.get(game, game) for game in games}
+    return cell_table(table, columns, metric_name(metric), rows, lambda x: format_value(x, metric))
+
+
+def cell_table(
+    table: Mapping, columns: Mapping, title: str, rows: list[Row], show: Callable[[float], str]
+) -> Html:
+    """``table[label][column]`` is a ``Cell`` of some of ``rows``. ``columns`` has the headings."""
+    return render(
+        "games_table",
+        table={label: line for label, line in table.items() if line},
+        columns=columns,
+        title=title,
+        protocols=sorted({row.protocol for row in rows}),
+        presets=sorted({row.preset for row in rows}),
+        show=show,
     )

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from protox_lib.evaluation.results import TITLES, Row
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.viz.charts import error_bars, plain, styled
+from protox_lib.viz.charts import LEGEND_ABOVE, error_bars, plain, styled
 from protox_lib.viz.colours import INK, SHAPES
 
 SERIES_COLOURS = (INK, "#B5651D", "#4F7F7F", "#444444")
@@ -70,5 +70,5 @@ def share_dots(
             "showgrid": False,
             "zeroline": False,
         },
-        legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
+        legend=LEGEND_ABOVE,
     )

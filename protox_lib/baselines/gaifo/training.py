@@ -170,8 +170,8 @@ def fit_gaifo(
         adversary.start_round(generator)
         ppo.learn(config.steps_per_round, callback=adversary)
 
-        chosen = run_network(actor.eval(), val.states).argmax(dim=1).cpu().numpy()
-        fidelity = float(np.mean(chosen == val.actions))
+        chosen = val.action_kind.chosen(run_network(actor.eval(), val.states).cpu().numpy())
+        fidelity = float(val.action_kind.agreement(chosen, val.actions).mean())
         scores = [env.finished.pop() for env in envs for _ in range(len(env.finished))]
         checkpoint.log(
             steps=(round_ + 1) * config.steps_per_round,

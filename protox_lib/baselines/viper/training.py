@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from protox_lib.agents.play import play_together
 from protox_lib.agents.policy import Policy
 from protox_lib.baselines.viper.config import ViperConfig
-from protox_lib.baselines.viper.lessons import Lessons, Tutor
+from protox_lib.baselines.viper.dataset import Dataset, Labeller
 from protox_lib.baselines.viper.tree import TreePolicy, feature_table
 from protox_lib.demos.recording import Protocol
 from protox_lib.runtime.checkpoints import Checkpoint, epoch_generator
@@ -22,51 +22,52 @@ def stakes(logits: np.ndarray) -> np.ndarray:
 
 def grow_tree(
     game: str,
-    lessons: Lessons,
+    dataset: Dataset,
     config: ViperConfig,
     generator: np.random.Generator,
     *,
     extras: bool = False,
 ) -> TreePolicy:
     """Draw states in proportion to their stakes, and fit a CART tree to the draw."""
-    weights = stakes(lessons.logits) + 1e-12  # an indifferent expert gives an even draw
-    draws = generator.multinomial(round(config.resamples * len(lessons)), weights / weights.sum())
+    weights = stakes(dataset.logits) + 1e-12  # an indifferent expert gives an even draw
+    draws = generator.multinomial(round(config.resamples * len(dataset)), weights / weights.sum())
     cart = DecisionTreeClassifier(
         max_leaf_nodes=config.leaves, random_state=int(generator.integers(2**31))
     )
     # A state drawn three times goes in once, with a weight of three.
-    cart.fit(feature_table(game, lessons.states, extras=extras), lessons.actions, draws)
-    return TreePolicy.of(game, cart, lessons.logits.shape[1], extras=extras)
+    cart.fit(feature_table(game, dataset.states, extras=extras), dataset.actions, draws)
+    return TreePolicy.of(game, cart, dataset.logits.shape[1], extras=extras)
 
 
-def agreement(tree: TreePolicy, lessons: Lessons) -> float:
+def agreement(tree: TreePolicy, dataset: Dataset) -> float:
     """The share of steps at which the tree picks the expert's action."""
-    return float(np.mean(tree.scores(lessons.states).argmax(axis=1) == lessons.actions))
+    return float(np.mean(tree.scores(dataset.states).argmax(axis=1) == dataset.actions))
 
 
 def fit_viper(
     game: str,
     protocol: Protocol,
     expert: Policy,
-    train: Lessons,
-    val: Lessons,
+    train: Dataset,
+    val: Dataset,
     config: ViperConfig,
     *,
     seed: int,
     checkpoint: Checkpoint | None = None,
-) -> tuple[TreePolicy, Lessons]:
+) -> tuple[TreePolicy, Dataset]:
     """The tree of the round with the best fidelity on ``val``, and all the steps collected."""
     checkpoint, best = checkpoint or Checkpoint(), BestSoFar(patience=config.rounds)
-    lessons, games = train[:], [protocol.open(game) for _ in range(config.episodes_per_round)]
-    for round_ in checkpoint.loop(config.rounds + 1, "VIPER", lessons=lessons, best=best):
+    dataset, games = train[:], [protocol.open(game) for _ in range(config.episodes_per_round)]
+    for round_ in checkpoint.loop(config.rounds + 1, "VIPER", dataset=dataset, best=best):
         generator = epoch_generator(seed, round_)
-        tree = grow_tree(game, lessons, config, generator)
+        tree = grow_tree(game, dataset, config, generator)
         fidelity = agreement(tree, val)
         best.offer(fidelity, round_, {k: torch.tensor(v) for k, v in tree.arrays().items()})
-        checkpoint.log(states=len(lessons), fidelity=fidelity)
+        checkpoint.log(states=len(dataset), fidelity=fidelity)
         if round_ < config.rounds:  # the tree plays, and the expert says what it would have done
             seeds = generator.integers(2**31, size=len(games)).tolist()
-            tutors, limit = [Tutor(expert) for _ in games], config.max_episode_steps
-            play_together(games, tree, protocol, seeds, max_steps=limit, watchers=tutors)
-            lessons.extend([tutor.lessons() for tutor in tutors])
-    return TreePolicy(game, False, **{k: v.numpy() for k, v in best.weights.items()}), lessons
+            labellers = [Labeller(expert, tree.view) for _ in games]
+            limit = config.max_episode_steps
+            play_together(games, tree, protocol, seeds, max_steps=limit, watchers=labellers)
+            dataset.extend([labeller.dataset() for labeller in labellers])
+    return TreePolicy(game, False, **{k: v.numpy() for k, v in best.weights.items()}), dataset

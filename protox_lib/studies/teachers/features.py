@@ -3,12 +3,9 @@
 Everything here is also visible in a stack of frames, so that a pixel network can copy the teacher.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from protox_lib.games import pong, seaquest
-from protox_lib.games.base import Game
 
 PONG_TOP, PONG_BOTTOM, PONG_PADDLE_X = 44, 205, 188  # where the ball turns, in RAM's units
 
@@ -76,25 +73,9 @@ def seaquest_features(before: bytes, now: bytes) -> list[float]:
     return features
 
 
-_FEATURES: dict[str, Callable[[bytes, bytes], list[float]]] = {
-    "pong": pong_features,
-    "seaquest": seaquest_features,
-}
+_FEATURES = {"pong": pong_features, "seaquest": seaquest_features}
 
 
 def teacher_features(game: str, before: np.ndarray, now: np.ndarray) -> np.ndarray:
     """The teacher's input, float32 (features,), from two consecutive copies of RAM."""
     return np.array(_FEATURES[game](before.tobytes(), now.tobytes()), np.float32)
-
-
-class TeacherView:
-    """A state is the RAM of a step ago and of now, uint8 (2, 128)."""
-
-    def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
-        """Push the game's present RAM."""
-        now = game.ram()
-        return np.stack([now if state is None else state[1], now])
-
-    def features(self, game: str, states: np.ndarray) -> np.ndarray:
-        """``teacher_features`` for a batch of states."""
-        return np.stack([teacher_features(game, before, now) for before, now in states])
