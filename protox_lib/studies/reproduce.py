@@ -1,22 +1,20 @@
 """Run the studies here or on a Dask cluster, and gather what they ship."""
 
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from protox_lib.evaluation.results import Row, save_rows
+from protox_lib.evaluation.results import Row
 from protox_lib.pipeline.folders import claim
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.extras import missing_extra
-from protox_lib.runtime.files import FORMAT_VERSION, copy_file, write_text
 from protox_lib.studies.job import Job, Outcome
 from protox_lib.studies.jobs import run_job
 from protox_lib.studies.scoreboard import needs
+from protox_lib.studies.shipping import earlier_work, merged, publish, recover
 
 
 def reproduce(
@@ -29,9 +27,15 @@ def reproduce(
     overwrite: bool = False,
     say: Callable[[str], None] = print,
 ) -> list[Row]:
-    """Do ``jobs``, and lay out their files and results in ``out/pretrained`` as they ship."""
-    stages = Stages(out.resolve() / "stages")
+    """Do ``jobs``, and add their files and results to ``out/pretrained``, laid out as they ship.
+
+    What other jobs left there stays. If it is of other settings, only ``overwrite`` drops it.
+    """
+    stages, folder = Stages(out.resolve() / "stages"), (out / "pretrained").resolve()
+    earlier_work(folder, preset, overwrite=overwrite)  # refuse before ``claim`` writes anything
     with claim(out, "the book's studies", overwrite=overwrite, preset=preset):
+        recover(folder)
+        earlier = earlier_work(folder, preset, overwrite=overwrite)
         if scheduler:
             outcomes = _on_cluster(jobs, preset, stages, device, scheduler, say)
         else:
@@ -40,7 +44,9 @@ def reproduce(
             for number, job in enumerate(jobs, 1):
                 say(f"Job {number} of {len(jobs)}: {job}")
                 outcomes.append(run_job(job, preset, stages, device))
-        return _gather(outcomes, out / "pretrained")
+        work = merged(earlier, jobs, outcomes)
+        publish(folder, work, preset)
+        return work.rows
 
 
 def _on_cluster(
@@ -89,16 +95,3 @@ def _on_worker(job: Job, preset: Preset, stages: Stages, device: str, *_before: 
             "machine has at the same path."
         )
     return run_job(job, preset, stages, device)
-
-
-def _gather(outcomes: Sequence[Outcome], folder: Path) -> list[Row]:
-    manifest = {}
-    for outcome in outcomes:
-        for name, path in outcome.files.items():
-            copy_file(path, folder / name)
-            manifest[name] = hashlib.sha256(path.read_bytes()).hexdigest()
-    rows = [row for outcome in outcomes for row in outcome.rows]
-    save_rows(folder / "results.json", rows)
-    text = json.dumps({"version": FORMAT_VERSION, "files": manifest}, indent=1, sort_keys=True)
-    write_text(folder / "manifest.json", text + "\n")
-    return rows
