@@ -14,7 +14,7 @@ def project(tmp_path, monkeypatch):
         [project]
         name = "protox-lib"
         [project.optional-dependencies]
-        here = ["numpy>=2", "pytest"]
+        here = ["numpy>=2", "otter-grader", "pytest-xdist"]
         old = ["numpy>=1000", "pytest"]
         absent = ["numpy", "no-such-package[part]>=1"]
         later = ["no-such-package; python_version >= '3.99'"]

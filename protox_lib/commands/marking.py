@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -31,10 +30,10 @@ def mark_command(
 ) -> None:
     """Mark the code in a folder of problem sets. Each notebook runs in a sandbox."""
     from protox_lib.commands.book_files import PACKAGE, SOURCE
-    from protox_lib.runtime.extras import missing_extra
+    from protox_lib.runtime.extras import installed, missing_extra
     from protox_lib.runtime.files import write_text, writing
 
-    if not (find_spec("otter") and find_spec("psutil")):
+    if not installed("marking"):
         raise missing_extra("marking", "Marking")
     from protox_lib.exercises.marking import mark, rubric, working_sandbox
 

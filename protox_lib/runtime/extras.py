@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from protox_lib.runtime.errors import ProtoxError
 
 PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"  # ours only in a checkout
+MODULES = {"otter-grader": "otter", "pytest-xdist": "xdist"}  # not named after their packages
 
 
 def _requirements(extra: str) -> list[Requirement]:
@@ -33,7 +34,7 @@ def installed(extra: str) -> bool:
     try:
         return all(
             wanted.specifier.contains(metadata.version(wanted.name), prereleases=True)
-            and find_spec(wanted.name.replace("-", "_")) is not None
+            and find_spec(MODULES.get(wanted.name, wanted.name.replace("-", "_"))) is not None
             for wanted in requirements
         )
     except ImportError:
