@@ -37,10 +37,10 @@ def book_files() -> Files:
 
 def student_files(book: Files) -> Files:
     """The notebooks without their solutions, with their pages and diagrams. No hidden test."""
-    files, bibliography = {}, book["book/references.bib"].decode()
+    files = {}
     for name, content in book.items():
         if name.endswith(".ipynb"):
-            notebook = student_notebook(json.loads(content), bibliography)
+            notebook = student_notebook(json.loads(content))
             content = f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode()
         if name.endswith((".ipynb", ".md")) or name.startswith("book/diagrams/"):
             files[name.removeprefix("book/")] = content

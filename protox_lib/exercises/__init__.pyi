@@ -1,4 +1,9 @@
 from .demonstrations import check_recording as check_recording, check_state as check_state
+from .drift import (
+    Road as Road,
+    check_mistakes as check_mistakes,
+    check_viper_round as check_viper_round,
+)
 from .looking_inside import (
     check_area as check_area,
     check_intervention as check_intervention,
@@ -7,7 +12,6 @@ from .looking_inside import (
     check_removals as check_removals,
 )
 from .notebooks import student_notebook as student_notebook
-from .precedents import check_vote as check_vote
 from .probing import (
     check_neighbour_probe as check_neighbour_probe,
     check_probe as check_probe,
@@ -16,9 +20,11 @@ from .probing import (
 )
 from .protox import (
     check_evidence as check_evidence,
+    check_members as check_members,
     check_projection as check_projection,
     check_quadruplet_loss as check_quadruplet_loss,
     check_typical as check_typical,
+    check_vote as check_vote,
 )
 from .questions import check_delay as check_delay, check_reliance as check_reliance
 from .scores import (
@@ -27,5 +33,3 @@ from .scores import (
     check_sensitivity as check_sensitivity,
     check_unseen_fidelity as check_unseen_fidelity,
 )
-from .toys import check_members as check_members, check_mistakes as check_mistakes
-from .viper import Road as Road, check_viper_round as check_viper_round

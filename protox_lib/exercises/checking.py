@@ -6,15 +6,15 @@ import inspect
 import math
 import textwrap
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
 Answer = Callable[..., Any]
+Named = dict[str, Any]  # arguments by their names, or wrong results by their diagnoses
 ARRAYS = (np.ndarray, torch.Tensor)
-TRIALS = 40
 
 
 class Mistake(Exception):
@@ -46,7 +46,7 @@ def check(examine: Callable[[Answer], None]) -> Callable[[Answer], bool]:
     return verdict
 
 
-def attempt(answer: Answer, arguments: Mapping[str, Any]) -> Any:
+def attempt(answer: Answer, arguments: Named) -> Any:
     """Call ``answer`` with the arguments in order. It must return something and spoil no array."""
     given = {
         name: copy.deepcopy(value) if isinstance(value, ARRAYS) else value
@@ -72,26 +72,27 @@ def attempt(answer: Answer, arguments: Mapping[str, Any]) -> Any:
 
 def expect(
     answer: Answer,
-    arguments: Mapping[str, Any],
+    arguments: Named,
     right: Any,
-    mistakes: Mapping[str, Any],
-    *,
-    about: str,
+    mistakes: Named | None = None,
+    about: str = "random values",
 ) -> Any:
-    """Return what ``answer`` gives for one worked example, or raise ``Mistake`` if it is wrong.
+    """Return what ``answer`` gives for one example, or raise ``Mistake`` if it is wrong.
 
     Args:
         arguments: By name, in the order of the function's parameters.
         right: The right result, a number or an array.
         mistakes: For each diagnosis, the result that an answer with that mistake gives.
+            A random example, which comes after the worked ones have passed, has none.
         about: What the example tests, to follow "on an example with".
     """
     result = attempt(answer, arguments)
     if matches(result, right):
         return result
     found = as_numbers(result)
-    known = [diagnosis for diagnosis, wrong in mistakes.items() if matches(result, wrong)]
-    if known:
+    if mistakes is None:
+        diagnosis = "The first examples pass. Look for a size or a value that you take for granted."
+    elif known := [diagnosis for diagnosis, wrong in mistakes.items() if matches(result, wrong)]:
         diagnosis = known[0]
     elif found is None:
         diagnosis = f"The result should be a number or one array, not this {type(result).__name__}."
@@ -106,24 +107,13 @@ def expect(
     raise Mistake(f"{diagnosis}\nOn an example with {about}:\n{shown}")
 
 
-def trials(count: int = TRIALS) -> Iterator[np.random.Generator]:
+def trials(count: int = 40) -> Iterator[np.random.Generator]:
     """A generator for each random example. They are seeded, so a verdict never changes."""
     return map(np.random.default_rng, range(count))
 
 
-def expect_drawn(answer: Answer, arguments: Mapping[str, Any], right: Any) -> None:
-    """``expect`` for a random example, which comes after the worked ones have passed."""
-    result = attempt(answer, arguments)
-    if not matches(result, right):
-        shown = _listed({**arguments, "the right result": np.asarray(right), "your result": result})
-        raise Mistake(
-            "Your function passes the first examples, but not this random one. Look for a size or "
-            f"a value that it takes for granted.\n{shown}"
-        )
-
-
 def expect_nearest(
-    answer: Answer, arguments: Mapping[str, Any], places: Any, points: Any, allowed: Any
+    answer: Answer, arguments: Named, places: Any, points: Any, allowed: Any
 ) -> None:
     """The answer must name one of ``points`` for each place, and no allowed one may be nearer.
 
@@ -180,7 +170,7 @@ def _accident(answer: Answer, error: Exception) -> str:
     return f"Your function raised {type(error).__name__}{where}: {error}\nIt was given:"
 
 
-def _listed(values: Mapping[str, Any]) -> str:
+def _listed(values: Named) -> str:
     lines = []
     for name, value in values.items():
         start = f"  {name} = "

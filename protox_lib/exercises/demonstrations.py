@@ -7,10 +7,10 @@ import numpy as np
 from protox_lib.exercises.checking import (
     Answer,
     Mistake,
+    Named,
     attempt,
     check,
     expect,
-    expect_drawn,
     matches,
     trials,
 )
@@ -20,33 +20,24 @@ from protox_lib.exercises.checking import (
 def check_state(answer: Answer) -> None:
     """``answer(frames, times, step)``: the step's last four frames, oldest first."""
     play = {"frames": np.arange(10, 19), "times": np.array([0, 1, 2, 3, 4, 5, 0, 1, 2])}
-    expect(
-        answer,
-        {**play, "step": 4},
-        [11, 12, 13, 14],
-        {
-            "The newest frame is missing. A slice stops before its end.": [10, 11, 12, 13],
-            "That is only three frames. A slice stops before its end.": [11, 12, 13],
-            "The order is reversed. The oldest frame comes first.": [14, 13, 12, 11],
-            "Those frames lie in the future. A state ends at `step`.": [14, 15, 16, 17],
-            "Those are positions. Use them to index `frames`.": [1, 2, 3, 4],
-        },
-        about="one number for each frame",
-    )
-    expect(
-        answer,
-        {**play, "step": 7},
-        [16, 16, 16, 17],
-        {
-            "The state reaches back into the episode before. This one began `times[step]` steps "
-            "ago.": [14, 15, 16, 17],
-            "The state is too short. Repeat the episode's first frame to fill it.": [16, 17],
-            "Fill with the episode's first frame. Black would look like a flash.": [0, 0, 16, 17],
-            "`times` counts from the start of each episode, and `frames` from the start of the "
-            "first. Index `frames` with steps.": [10, 10, 10, 11],
-        },
-        about="a step early in the second episode",
-    )
+    given = {**play, "step": 4}
+    mistakes: Named = {
+        "The newest frame is missing. A slice stops before its end.": [10, 11, 12, 13],
+        "That is only three frames. A slice stops before its end.": [11, 12, 13],
+        "The order is reversed. The oldest frame comes first.": [14, 13, 12, 11],
+        "Those frames lie in the future. A state ends at `step`.": [14, 15, 16, 17],
+        "Those are positions. Use them to index `frames`.": [1, 2, 3, 4],
+    }
+    expect(answer, given, [11, 12, 13, 14], mistakes, about="one number for each frame")
+    given = {**play, "step": 7}
+    mistakes = {
+        "You reach into the episode before. Go back `times[step]` steps at most.": [14, 15, 16, 17],
+        "The state is too short. Repeat the episode's first frame to fill it.": [16, 17],
+        "Fill with the episode's first frame. Black would look like a flash.": [0, 0, 16, 17],
+        "`times` counts from the start of each episode, and `frames` from the start of the "
+        "first. Index `frames` with steps.": [10, 10, 10, 11],
+    }
+    expect(answer, given, [16, 16, 16, 17], mistakes, about="a step early in the second episode")
     expect(answer, {**play, "step": 0}, [10, 10, 10, 10], {}, about="the very first step")
     for generator in trials():
         before, age, later = generator.integers(7, size=3).tolist()
@@ -55,7 +46,7 @@ def check_state(answer: Answer) -> None:
         frames = np.array(others[:before] + episode + others[before:])
         times = np.r_[:before, : age + 1 + later]
         right = ([episode[0]] * 3 + episode)[-4:]
-        expect_drawn(answer, {"frames": frames, "times": times, "step": before + age}, right)
+        expect(answer, {"frames": frames, "times": times, "step": before + age}, right)
 
 
 class _Counter:

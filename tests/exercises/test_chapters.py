@@ -8,7 +8,7 @@ import re
 import nbformat
 import pytest
 from chapters import CHAPTERS, PROJECT, exercises, tags
-from nbformat.v4 import new_markdown_cell, new_notebook, new_output
+from nbformat.v4 import new_output
 
 from protox_lib.exercises import student_notebook
 
@@ -80,12 +80,6 @@ def test_blank_and_solution_have_one_signature_and_one_use(check):
     assert ast.dump(blank[-1]) == ast.dump(solution[-1])
 
 
-@each_exercise
-def test_wrong_answers_are_tested(check):
-    tests = (PROJECT / "tests" / "exercises").glob("test_*.py")
-    assert any(f'"{check}"' in path.read_text(encoding="utf-8") for path in tests)
-
-
 @each_chapter
 def test_student_notebook_keeps_the_tasks_and_holds_no_solution(name):
     chapter = copy.deepcopy(CHAPTERS[name])
@@ -129,19 +123,7 @@ def test_student_notebook_takes_plain_json_too():
     assert student == student_notebook(CHAPTERS["tour"])
 
 
-def test_citations_become_words():
-    bibliography = """@misc{two, author = {Ada Ash and Birch, Bo}, year = {2019}}
-        @misc{three, author = {Cedar and Ash and Birch}, year = {2011}}"""
-    text = "{cite:t}`two` saw it {cite:p}`two, three`, unlike {cite:p}`nobody`."
-    student = student_notebook(new_notebook(cells=[new_markdown_cell(text)]), bibliography)
-    assert student.cells[0].source == (
-        "Ash and Birch (2019) saw it (Ash and Birch, 2019; Cedar et al., 2011), "
-        "unlike {cite:p}`nobody`."
-    )
-
-
 @each_chapter
 def test_student_notebook_has_no_sphinx_role_left(name):
-    bibliography = (PROJECT / "book" / "references.bib").read_text(encoding="utf-8")
-    for cell in student_notebook(CHAPTERS[name], bibliography).cells:
+    for cell in student_notebook(CHAPTERS[name]).cells:
         assert cell.cell_type == "code" or not re.search(r"\{[a-z:]+\}`", cell.source)

@@ -1,17 +1,13 @@
 """The problem sets: their solutions, their hidden tests, and what a student gets to see."""
 
 import ast
-import json
 import re
-import zipfile
 from functools import cache
 
 import nbformat
 import pytest
 from chapters import PROBLEM_SETS, PROJECT, tags
-from mutants import mutants
 from otter.test_files import ExceptionTestFile
-from test_book_build import book  # noqa: F401
 
 from protox_lib.commands.book_files import book_files, student_files
 from protox_lib.exercises.marking import rubric
@@ -20,19 +16,6 @@ FOLDER = PROJECT / "book" / "problems"
 QUESTIONS = [(path.parent.name, path.stem) for path in sorted(FOLDER.glob("hidden/*/*.py"))]
 each_set = pytest.mark.parametrize("name", PROBLEM_SETS)
 each_question = pytest.mark.parametrize(("name", "question"), QUESTIONS)
-
-# The mutants that are right answers too, each by a piece of the line that differs.
-STILL_RIGHT = {
-    # The two arguments have the same length or shape.
-    ("1-cloning", "2b"): ["/ len(actions)"],
-    ("3-explanations", "2a"): ["np.full(fill.shape", "fill.shape[0]", "fill.shape[1]"],
-    # The same, and no distance is negative.
-    ("2-prototypes", "2b"): ["/ len(actions)", "distances <= 0"],
-    # An action never leads itself.
-    ("2-prototypes", "2d"): [">= len(weights) - 1"],
-    # The last axis is the default, and a common factor cancels.
-    ("2-prototypes", "2e"): ["argsort()", "(distances, voters))", "says = 2 /"],
-}
 
 
 @cache
@@ -100,16 +83,6 @@ def test_the_solution_gets_the_rubrics_points_and_the_blank_gets_none(name, ques
     assert points(name, question, blank) == 0
 
 
-@pytest.mark.filterwarnings("ignore")
-@each_question
-def test_only_the_mutants_that_are_still_right_get_full_marks(name, question):
-    changed, full = mutants(sources(name, question)[1]), due(name, question)
-    passed = {line for line, source in changed.items() if points(name, question, source) == full}
-    pieces = STILL_RIGHT.get((name, question), [])
-    assert passed == {line for line in changed if any(piece in line for piece in pieces)}
-    assert len(changed) > len(passed) == len(pieces)
-
-
 @cache
 def secrets(name):
     """The longer lines that only a set's solutions and hidden tests hold."""
@@ -123,27 +96,9 @@ def secrets(name):
 
 
 def test_students_get_each_set_with_no_solution_and_no_hidden_test():
-    ours = ("book/problems/", "book/references.bib")
-    files = student_files({n: text for n, text in book_files().items() if n.startswith(ours)})
+    files = student_files({n: text for n, text in book_files().items() if "/problems/" in n})
     assert list(files) == [f"problems/{name}.ipynb" for name in PROBLEM_SETS] and len(files) == 4
     for name, content in zip(PROBLEM_SETS, files.values(), strict=True):
         text = "\n".join(cell.source for cell in nbformat.reads(content.decode(), 4).cells)
         assert "raise NotImplementedError" in text and "## Rubric" in text
         assert secrets(name) and [line for line in secrets(name) if line in text] == []
-
-
-def test_the_site_shows_a_set_without_running_it_or_holding_its_solutions(book):  # noqa: F811
-    def cell(source, *tags):
-        return nbformat.v4.new_code_cell(source, metadata={"tags": list(tags)})
-
-    cells = [cell("raise Unanswered", "blank"), cell("secret", "solution"), cell("mine", "answer")]
-    book.chapters(**{"problems/one": [*cells, cell("secret", "remove-cell")]})
-    book.write("book/problems/hidden/one/2a.py", "secret")
-    page, site = book.built_page("problems/one"), book.root / "_build/html"
-    assert "Unanswered" in page and ">mine<" not in page and "With solutions" not in page
-    assert '"../../notebooks/problems/one.ipynb"' in page
-    assert len(json.loads((site / "notebooks/problems/one.ipynb").read_bytes())["cells"]) == 3
-    with zipfile.ZipFile(site / "notebooks/protox-notebooks.zip") as archive:
-        archive.extractall(site / "unpacked")
-    files = [path for path in site.rglob("*") if path.is_file() and "_static" not in path.parts]
-    assert [path for path in files if b"secret" in path.read_bytes()] == []

@@ -1,16 +1,37 @@
-"""The check for a round of VIPER, and a road on which to try it."""
+"""Checks for drift and for a round of VIPER, which mends it, and a road on which to try that."""
 
 from typing import Any
 
 import numpy as np
+from scipy.stats import geom
 from sklearn.tree import DecisionTreeClassifier
 
-from protox_lib.exercises.checking import Answer, Mistake, attempt, check, matches, trials
+from protox_lib.exercises.checking import Answer, Mistake, attempt, check, expect, matches, trials
 
 # The expert's logits in four kinds of state. The stakes are 1, 2, 3 and 6.
 LOGITS = np.array([[9.0, 8.0, 8.5], [0.0, 2.0, 1.9], [-1.0, -4.0, -3.0], [-3.0, 0.0, 3.0]])
 STAKES = np.array([1, 2, 3, 6])
 EACH = 1000  # the fewest states of each kind: enough to tell one way of drawing from another
+
+
+@check
+def check_mistakes(answer: Answer) -> None:
+    """``answer(epsilon, steps)``: the expected mistakes of a copy that never recovers."""
+    # The three steps are wrong with chances 1/2, 3/4 and 7/8.
+    mistakes = {
+        "That is the count without compounding. After one mistake, all steps are wrong.": 1.5,
+        "That is the bound. A chance cannot pass 1, so work it out exactly.": 3,
+        "The first step can be wrong too. Count the steps from 1, not from 0.": 1.25,
+        "That is the chance of any mistake. Add up that chance over the steps.": 0.875,
+    }
+    expect(answer, {"epsilon": 0.5, "steps": 3}, 2.125, mistakes, about="three steps")
+    for epsilon, steps, right in (0.1, 2, 0.29), (0.2, 4, 1.6384), (0.0, 5, 0), (1.0, 7, 7):
+        expect(answer, {"epsilon": epsilon, "steps": steps}, right, {}, about=f"{steps} steps")
+    for generator in trials(10):
+        epsilon, steps = 10 ** generator.uniform(-3, 0), int(generator.integers(1, 300))
+        # A first mistake at step t spoils that step and all the later ones.
+        right = geom.pmf(np.arange(1, steps + 1), epsilon) @ np.arange(steps, 0, -1)
+        expect(answer, {"epsilon": epsilon, "steps": steps}, right)
 
 
 @check
@@ -28,7 +49,7 @@ def check_viper_round(answer: Answer) -> None:
 def _play_round(answer: Answer, logits: np.ndarray, stakes: np.ndarray, counts: np.ndarray) -> None:
     """There are four kinds of state. The first two are old, and the tree reaches the others."""
     old, new = (np.repeat(kinds, counts[kinds])[:, None] for kinds in ([0, 1], [2, 3]))
-    players, lessons = [], []
+    players, datasets = [], []
 
     def play(tree: Any) -> np.ndarray:
         players.append(tree)
@@ -38,7 +59,7 @@ def _play_round(answer: Answer, logits: np.ndarray, stakes: np.ndarray, counts: 
         return logits[np.asarray(states)[..., 0]]
 
     def fit(states: np.ndarray, actions: np.ndarray) -> str:
-        lessons.append((np.ravel(states), np.asarray(actions)))
+        datasets.append((np.ravel(states), np.asarray(actions)))
         return "the new tree"
 
     world = {"play": play, "expert": expert, "fit": fit, "generator": np.random.default_rng(0)}
@@ -48,9 +69,9 @@ def _play_round(answer: Answer, logits: np.ndarray, stakes: np.ndarray, counts: 
             "Call `play` once, with the tree that you were given. The point is to reach the "
             "states that its own mistakes lead to."
         )
-    if len(lessons) != 1:
+    if len(datasets) != 1:
         raise Mistake("Call `fit` once, to grow the new tree.")
-    _check_draw(*lessons[0], logits, stakes, counts)
+    _check_draw(datasets[0], logits, stakes, counts)
     if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], str):
         raise Mistake("Return two things: all the states so far, and then the new tree.")
     if result[1] != "the new tree":
@@ -63,12 +84,9 @@ def _play_round(answer: Answer, logits: np.ndarray, stakes: np.ndarray, counts: 
 
 
 def _check_draw(
-    kinds: np.ndarray,
-    actions: np.ndarray,
-    logits: np.ndarray,
-    stakes: np.ndarray,
-    counts: np.ndarray,
+    dataset: tuple[np.ndarray, ...], logits: np.ndarray, stakes: np.ndarray, counts: np.ndarray
 ) -> None:
+    kinds, actions = dataset
     if kinds.dtype.kind != "i" or not np.isin(kinds, range(4)).all():
         raise Mistake("Give `fit` the states that you drew, and then their actions.")
     if actions.ndim != 1:
