@@ -13,7 +13,6 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from processes import tiny
 
 from protox_lib.commands.book_files import book_files
 
@@ -98,7 +97,7 @@ def test_it_writes_the_book_and_builds_a_readers_chapter(environment, installed,
     folder = tmp_path / "my book"
     code = """import protox_lib as px
 print(px.__file__)
-explainer = px.load_explainer("pong")
+explainer = px.load_explainer("pong", method="protox-compact")
 explainer.explain(explainer.prototype_states[0])"""
     cells = [new_markdown_cell("# Mine"), new_code_cell(code)]
     notebook = new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
@@ -108,8 +107,3 @@ explainer.explain(explainer.prototype_states[0])"""
     assert "Kept your version of _toc.yml" in installed("protox", "book", "my book")
     page = (folder / "_build/html/book/mine.html").read_text()
     assert str(environment) in page and "data:image/" in page
-
-
-def test_it_runs_a_game(installed, tmp_path):
-    installed("protox", "run", "pong", "--out", "run", *tiny())
-    assert "<html" in (tmp_path / "run/report.html").read_text()

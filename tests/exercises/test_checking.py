@@ -76,8 +76,6 @@ def test_every_check_is_used_by_a_chapter():
 
 
 @pytest.mark.parametrize("name", CHECKS)
-@pytest.mark.parametrize(
-    "result", [0, "text", [], (1, 2), (1, 2, 3), {}, np.ones((2, 2)), [[1], 2]]
-)
-def test_no_check_accepts_nonsense_or_stops_the_notebook(name, result):
-    assert CHECKS[name](lambda *arguments: result) is False
+def test_no_check_accepts_nonsense_or_stops_the_notebook(name):
+    for result in 0, "text", [], (1, 2), (1, 2, 3), {}, np.ones((2, 2)), [[1], 2]:
+        assert CHECKS[name](lambda *arguments, result=result: result) is False, result

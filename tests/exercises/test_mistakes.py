@@ -5,6 +5,12 @@ from chapters import exercises
 
 QUADRUPLET = "torch.relu(to_positive - to_near + m1) + torch.relu(to_positive - to_far + m2)"
 WINDOW = "slice(max(top, 0), top + window), slice(max(left, 0), left + window)"
+FIT = "probe.fit(known[shown], labels[shown])"
+MODEL = "make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))"
+STEP = "now = carry @ now + push[action]"
+HIDE = "hidden[:, y0:y1, x0:x1] = background[y0:y1, x0:x1]"
+FIRST = "int(used[0]) if len(used) else 0"
+EXACT = "1 - (1 - epsilon) ** t"
 
 # For each check: a piece of the solution, what a student might write, and words of the diagnosis.
 MISTAKES = {
@@ -200,6 +206,66 @@ MISTAKES = {
         ("predict(with_on)", "predict(states)", "may be off already"),
         (" != ", " == ", "stay the same"),
         ("np.mean(", "np.sum(", "number of changes"),
+    ],
+    "check_window_starts": [
+        ("first[episode_ids[first] == episode_ids[last]]", "first", "next episode"),
+        ("first + length - 1", "first + length - 2", "too short"),
+        ("- length + 1)", "- length)", "very last step"),
+        ("return first[", "return last[", "last steps"),
+        (
+            "first[episode_ids[first] == episode_ids[last]]",
+            "episode_ids[first] == episode_ids[last]",
+            "mask",
+        ),
+    ],
+    "check_probe": [
+        (FIT, "probe.fit(known, labels)", "off screen"),
+        ("StandardScaler(), ", "", "Standardise"),
+        ("probe.predict(new)", "probe.predict(known)", "on `new`"),
+        ("probe.predict(new)", "probe.predict_proba(new)", "one bucket for each"),
+        (
+            "probe.predict(new)",
+            "probe[1].predict(StandardScaler().fit_transform(new))",
+            "other new",
+        ),
+        (MODEL, "__import__('sklearn.tree').tree.DecisionTreeClassifier()", "not linear"),
+        (MODEL, "__import__('sklearn.linear_model').linear_model.Ridge()", "classifier"),
+    ],
+    "check_roll_out": [
+        (STEP, "now = carry @ first + push[action]", "Feed each one back"),
+        ("first, []", "first, [first]", "no prediction"),
+        (" + push[action]", "", "no effect"),
+        ("carry @ now", "now @ carry", "wrong side"),
+        (STEP, "now = carry @ (now + push[action])", "afterwards"),
+        ("np.stack(predicted)", "now", "Keep them all"),
+    ],
+    "check_neighbour_probe": [
+        ("labels[distances.argmin(axis=1)]", "distances.argmin(axis=1)", "their labels"),
+        ("argmin(axis=1)", "argmax(axis=1)", "furthest"),
+        ("argmin(axis=1)", "argmin(axis=0)", "other axis"),
+        ("- known, axis=1", "- known, ord=1, axis=1", "Euclidean"),
+    ],
+    "check_reliance": [
+        ("screens.copy()", "screens", "make a copy"),
+        ("np.mean(", "np.sum(", "number of changes"),
+        ("!=", "==", "stay the same"),
+        (HIDE, "hidden[:, y0:y1, x0:x1] = 0", "black"),
+    ],
+    "check_delay": [
+        (FIRST, "int(np.argmax(shares))", "matters most"),
+        ("used[0]", "used[-1]", "oldest"),
+        ("else 0", "else len(shares)", "not late"),
+    ],
+    "check_mistakes": [
+        (EXACT, "epsilon", "without compounding"),
+        (EXACT, "t * epsilon", "the bound"),
+        ("range(1, steps + 1)", "range(steps)", "from 1"),
+        ("range(1, steps + 1)", "[steps]", "any mistake"),
+    ],
+    "check_members": [
+        (".masked_fill(foreign, torch.inf)", "", "another action"),
+        ("!=", "==", "reversed"),
+        (", minlength=len(prototype_actions)", "", "its zero"),
     ],
 }
 
