@@ -1,8 +1,8 @@
 """What happened: short clips of the decisions that mattered most, and of each loss."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -35,20 +35,16 @@ class Clip:
     pictures: PackedPictures
     actions: tuple[str, ...]
 
-
-class Shot(NamedTuple):
-    """The little that a clip needs of a moment."""
-
-    picture: np.ndarray
-    action: str
-    time: int
-    importance: float
+    @property
+    def title(self) -> str:
+        """What it shows, and when."""
+        return f"{self.what.capitalize()}, at step {self.time:,}"
 
 
-def importance(scores: np.ndarray) -> float:
+def importance(moment: Moment) -> float:
     """HIGHLIGHTS (Amir and Amir, 2018): how far the best action's score is above the worst's."""
-    finite = scores[np.isfinite(scores)]
-    return float(np.ptp(finite)) if len(finite) else 0.0
+    finite = moment.scores[np.isfinite(moment.scores)]
+    return float(np.ptp(finite)) if len(finite) and moment.graded else 0.0
 
 
 class Highlights:
@@ -58,8 +54,8 @@ class Highlights:
         self.losses: list[Clip] = []
         self.places: list[dict[str, Region]] = []  # at each loss, where each object last was
         self._last_seen: dict[str, Region] = {}
-        self._best: list[tuple[float, int, list[Shot]]] = []
-        self._recent: deque[Shot] = deque(maxlen=BEFORE_A_LOSS)
+        self._best: list[tuple[float, Clip]] = []
+        self._recent: deque[tuple[float, Moment]] = deque(maxlen=BEFORE_A_LOSS)
         self._penalised = -BEFORE_A_LOSS
 
     def add(self, moment: Moment) -> None:
@@ -68,18 +64,21 @@ class Highlights:
             self._recent.clear()
             self._last_seen = {}
             self._penalised = -BEFORE_A_LOSS
-        weight = importance(moment.scores) if moment.graded else 0
-        self._recent.append(Shot(moment.picture, moment.choice, moment.time, weight))
+        self._recent.append((importance(moment), moment))
+        gaps, recent = zip(*self._recent, strict=True)
         self._last_seen |= {name: regions[0] for name, regions in moment.still.objects.items()}
         if what := self._loss(moment):
             self.places.append(dict(self._last_seen))
             if len(self.losses) < LOSSES:
-                self.losses.append(_clip(what, moment.episode, list(self._recent), -1))
+                self.losses.append(_clip(what, recent, len(recent) - 1))
         # A decision is critical if none near it is more so. That keeps the clips apart.
-        shots = list(self._recent)[-2 * AROUND - 1 :]
-        if len(shots) > 2 * AROUND and np.argmax([shot.importance for shot in shots]) == AROUND:
-            self._best.append((shots[AROUND].importance, moment.episode, shots))
-            self._best = sorted(self._best, key=lambda best: -best[0])[:CRITICAL]
+        span = 2 * AROUND + 1
+        if len(gaps) >= span and np.argmax(gaps[-span:]) == AROUND:
+            gap = gaps[-AROUND - 1]
+            if len(self._best) < CRITICAL or gap > self._best[-1][0]:
+                what = f"a gap of {gap:.1f} between the best and worst scores"
+                self._best.append((gap, _clip(what, recent[-span:], AROUND)))
+                self._best = sorted(self._best, key=lambda best: -best[0])[:CRITICAL]
 
     def _loss(self, moment: Moment) -> str:
         # Where nearly every step has a small penalty, as for time, a penalty is no event.
@@ -95,13 +94,10 @@ class Highlights:
     @property
     def critical(self) -> list[Clip]:
         """The most critical decisions, the most first. None if the agent gives no scores."""
-        return [
-            _clip(f"a gap of {gap:.1f} between the best and worst scores", episode, shots, AROUND)
-            for gap, episode, shots in self._best
-        ]
+        return [clip for _, clip in self._best]
 
 
-def _clip(what: str, episode: int, shots: list[Shot], key: int) -> Clip:
-    pictures = PackedPictures.pack(shot.picture for shot in shots)
-    actions = tuple(shot.action for shot in shots)
-    return Clip(what, episode, shots[key].time, key % len(shots), pictures, actions)
+def _clip(what: str, moments: Sequence[Moment], key: int) -> Clip:
+    pictures = PackedPictures.pack(moment.picture for moment in moments)
+    actions = tuple(moment.choice for moment in moments)
+    return Clip(what, moments[key].episode, moments[key].time, key, pictures, actions)

@@ -9,7 +9,7 @@ import numpy as np
 
 from protox_lib.games.regions import Region
 from protox_lib.games.still import Still
-from protox_lib.questions.moments import HISTORY, Edit, Moment
+from protox_lib.questions.moments import HISTORY, Edit, Moment, covering
 from protox_lib.runtime.errors import ProtoxError
 
 DISTANCES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # pixels
@@ -148,8 +148,4 @@ def _pastes(moment: Moment, precedent: Sequence[np.ndarray]) -> Iterator[Candida
     for chosen in sorted([*choices, parts], key=lambda chosen: sum(size for size, _ in chosen)):
         regions = [region for _, region in chosen]
         where = {1: "one part", 2: "two parts"}.get(len(regions), "every differing part")
-        yield f"paste in {where} of a similar moment", partial(_paste, regions, newest_first)
-
-
-def _paste(regions: list[Region], newest_first: list[np.ndarray], still: Still, age: int) -> Still:
-    return still.covered(regions, newest_first[age]) if age < len(newest_first) else still
+        yield f"paste in {where} of a similar moment", covering(regions, newest_first)

@@ -254,7 +254,7 @@ def _with_single_steps(answers: Answers) -> Answers:
         # A memory is replayed for every window, so ask about few moments, and early ones.
         moments = sorted(moments, key=lambda moment: moment.time)[: 1 + len(moments) // 4]
         mapped = 1 + mapped // 8
-    changed = np.array([changed_by_age(moment, background, HISTORY) for moment in moments])
+    changed = np.array([changed_by_age(moment, background) for moment in moments])
     episodes = np.array([moment.episode for moment in moments])
     examples = []
     for moment in typical(moments):

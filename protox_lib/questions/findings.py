@@ -1,7 +1,6 @@
 """Rules that name a cause from an agent's answers. They know the game, and nothing of the agent."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from protox_lib.evaluation.intervals import Estimate
@@ -77,9 +76,10 @@ def blind_spots(answers: Answers) -> list[Finding]:
         for name, each in answers.reliance.items()
         if each.part.kind == "cell" and name in field and _busy(each) and each.changed.value == 0
     )
+    listed = "cell" + "s" * (len(cells) > 1) + " " + ", ".join(name[-2:] for name in cells)
     words = (
-        f"It does not react to part of the field: things happen in {_listed(cells)}, and hiding "
-        "them changes no decision."
+        f"It does not react to part of the field: things happen in {listed}, and hiding them "
+        "changes no decision."
     )
     return [Finding("blind spot", cells, words)] if cells else []
 
@@ -119,10 +119,6 @@ def weak_spots(answers: Answers) -> list[Finding]:
 
 def _busy(reliance: Reliance) -> bool:
     return reliance.visible * reliance.changed.n >= BUSY_STEPS
-
-
-def _listed(names: Sequence[str]) -> str:
-    return "cell" + "s" * (len(names) > 1) + " " + ", ".join(name[-2:] for name in names)
 
 
 def summary(answers: Answers) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import cv2
@@ -11,7 +10,7 @@ from scipy.special import log_softmax, softmax
 
 from protox_lib.games.regions import Region
 from protox_lib.games.still import Still
-from protox_lib.questions.moments import HISTORY, Moment
+from protox_lib.questions.moments import HISTORY, Moment, covering
 from protox_lib.runtime.errors import ProtoxError
 
 WINDOWS_ACROSS = 10  # by default, a window is this fraction of the screen's shorter side
@@ -108,9 +107,11 @@ def saliency(
     values = np.zeros((len(names), len(windows)))
     for moment in moments:
         recent = moment.stills[::-1][:frames]
-        covers = [_blurred(still, side) if fill == "blur" else background for still in recent]
+        covers = [background] * len(recent)
+        if fill == "blur":
+            covers = [cv2.GaussianBlur(still.frame(), (0, 0), side / 5) for still in recent]
         busy = _busy(recent, covers, windows)
-        edits = [partial(_hide, windows[k], covers) for k in busy]
+        edits = [covering([windows[k]], covers) for k in busy]
         changed = moment.ask(edits, frames).astype(float).clip(min=LOWEST)
         scores = moment.scores.astype(float).clip(min=LOWEST)
         for row, name in zip(values, names, strict=True):
@@ -122,14 +123,6 @@ def saliency(
         count[region.area] += 1
     picture = moments[0].picture if len(moments) == 1 else background
     return Saliency(picture, dict(zip(names, total / count.clip(1), strict=True)), len(moments))
-
-
-def _blurred(still: Still, side: int) -> np.ndarray:
-    return cv2.GaussianBlur(still.frame(), (0, 0), side / 5)
-
-
-def _hide(window: Region, covers: list[np.ndarray], still: Still, age: int) -> Still:
-    return still.covered([window], covers[age])
 
 
 def _busy(stills: Sequence[Still], covers: list[np.ndarray], windows: list[Region]) -> list[int]:

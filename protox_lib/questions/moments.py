@@ -11,6 +11,7 @@ from protox_lib.agents.policy import BATCH, Policy, own_input, remembers
 from protox_lib.demos.actions import Choice, actions_of
 from protox_lib.demos.recording import Protocol
 from protox_lib.games.base import Game
+from protox_lib.games.regions import Region
 from protox_lib.games.still import Still, still_of
 from protox_lib.importers.agents.choices import is_graded
 from protox_lib.runtime.errors import ProtoxError
@@ -125,6 +126,11 @@ class Moment:
         for still in stills[first:]:
             state = self.policy.view.observe(still, state)
         return None if same_state(state, self.before[-1]) else state
+
+
+def covering(regions: Sequence[Region], covers: Sequence[np.ndarray]) -> Edit:
+    """The edit that shows some regions of other pictures. ``covers`` has one for each age."""
+    return lambda still, age: still.covered(regions, covers[age]) if age < len(covers) else still
 
 
 def same_state(one: np.ndarray | None, other: np.ndarray | None) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from protox_lib.agents.policy import Policy, own_input, remembers
 from protox_lib.evaluation.intervals import Estimate
 from protox_lib.games.still import Still
-from protox_lib.questions.moments import Moment, same_state
+from protox_lib.questions.moments import HISTORY, Edit, Moment, same_state
 from protox_lib.questions.parts import Part
 
 SETTLED = 16  # steps after which a wrapper holds nothing of a screen that it does not pass on
@@ -83,24 +83,19 @@ def wavers(who: str, share: Estimate) -> str:
     return f"Asked twice about one screen, {who} changes {share.value:.0%} of its decisions"
 
 
-def changed_by_age(moment: Moment, background: np.ndarray, ages: int) -> np.ndarray:
+def changed_by_age(moment: Moment, background: np.ndarray) -> np.ndarray:
     """Whether the decision changes if the screen of 0, 1, 2... steps ago alone is empty."""
-    edits = [
-        lambda still, age, blank=blank: emptied(still, background) if age == blank else still
-        for blank in range(ages)
-    ]
-    return moment.choices(edits) != moment.action
+
+    def emptying(blank: int) -> Edit:
+        return lambda still, age: still.painted(lambda _: background) if age == blank else still
+
+    return moment.choices(map(emptying, range(HISTORY))) != moment.action
 
 
 def changed_by_forgetting(moment: Moment, background: np.ndarray, depth: int) -> bool:
     """Whether the decision changes if only the last ``depth`` stills follow a few empty ones."""
     state, recent = None, moment.stills[-depth:]
-    for still in [emptied(recent[0], background)] * 4 + list(recent):
+    for still in [recent[0].painted(lambda _: background)] * 4 + list(recent):
         state = moment.policy.view.observe(still, state)
     assert state is not None
     return moment.action_kind.chosen(moment.policy.scores(state[None]))[0] != moment.action
-
-
-def emptied(still: Still, background: np.ndarray) -> Still:
-    """A still that shows nothing but the background."""
-    return still.painted(lambda _: background)

@@ -79,8 +79,7 @@ def spread_steps(demos: Demonstrations, count: int, seed: int) -> np.ndarray:
 
 
 def _mean(values: np.ndarray, episode_ids: np.ndarray) -> Estimate:
-    measured = ~np.isnan(values)
-    return share(values[measured], episode_ids[measured])
+    return share(values[~np.isnan(values)], episode_ids[~np.isnan(values)])
 
 
 def check_maps(

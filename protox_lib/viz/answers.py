@@ -90,7 +90,7 @@ def clips_html(clips: Sequence[Clip]) -> Html:
     """Clips side by side, each with a slider. Saved, they follow one another."""
     data = [
         {
-            "title": clip_title(clip),
+            "title": clip.title,
             "key": clip.key,
             "first": clip.time - clip.key,
             "actions": clip.actions,
@@ -103,16 +103,11 @@ def clips_html(clips: Sequence[Clip]) -> Html:
     return render("clips", data=data).saved_as(lambda: film_of(clips))
 
 
-def clip_title(clip: Clip) -> str:
-    """What a clip shows, and when."""
-    return f"{clip.what.capitalize()}, at step {clip.time:,}"
-
-
 def film_of(clips: Sequence[Clip]) -> Sheet:
     """Every step of some clips."""
     steps = [(clip, at) for clip in clips for at in range(len(clip.pictures))]
     captions = [f"Step {clip.time - clip.key + at:,}: {clip.actions[at]}" for clip, at in steps]
-    title = clip_title(clips[0]) if len(clips) == 1 else ""
+    title = clips[0].title if len(clips) == 1 else ""
     return Sheet(title, [clip.pictures[at] for clip, at in steps], captions, film=True)
 
 
