@@ -6,12 +6,11 @@ from contextlib import suppress
 import psutil
 import pytest
 import torch
-from processes import start, tiny, wait_for
-from typer.testing import CliRunner
+from processes import TINY, start, wait_for
 
-from protox_lib.cli import app
-from protox_lib.studies import jobs
+from protox_lib.pipeline.presets import get_preset
 from protox_lib.studies.job import Job
+from protox_lib.studies.reproduce import reproduce
 
 pytest.importorskip("distributed")
 
@@ -54,22 +53,18 @@ def one_thread():
     torch.set_num_threads(before)
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(
-    cluster, one_thread, tmp_path, monkeypatch
-):
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, one_thread, tmp_path):
     address, workers = cluster
     local, remote = tmp_path / "local", tmp_path / "remote"
-    two = [Job("seeds", "pong", "resnet-bc-frozen", seed) for seed in (1, 2)]
-    monkeypatch.setattr(jobs, "jobs_of", lambda study, game: two)
+    two = [Job("seeds", "pong", "nearest-neighbour", 1), Job("seeds", "pong", "majority", 2)]
     # Pre-training must last long enough to be cut short.
-    sizes = tiny(pretrain__encoder="resnet", pretrain__epochs=8, pretrain__batch_size=64)
+    slow = {"encoder": "resnet", "reading": "single", "epochs": 6, "batch_size": 64}
+    sizes = TINY | {"record.steps": 400, "record.max_episode_steps": 100}
+    preset = get_preset("quick", sizes | {f"pretrain.{name}": slow[name] for name in slow})
 
-    def reproduce(*options):
-        CliRunner().invoke(app, ["reproduce", *sizes, *map(str, options)], catch_exceptions=False)
-
-    reproduce("--out", local)
+    reproduce(two, local, preset, device="cpu")
     with ThreadPoolExecutor() as pool:
-        client = pool.submit(reproduce, "--out", remote, "--scheduler", address)
+        client = pool.submit(reproduce, two, remote, preset, device="cpu", scheduler=address)
 
         def under_way():
             return list(remote.glob("stages/encoder-*.checkpoint")) or client.done()

@@ -46,9 +46,12 @@ def test_the_pretend_gpu_catches_the_usual_mistakes(mistake, message):
 
 
 def test_a_whole_run_keeps_to_one_device_in_mixed_precision(tmp_path, bfloat16):
-    preset = get_preset("quick", TINY | {"protox.epochs": 2, "pretrain.epochs": 1})
+    # The pretend GPU makes every operation slow, so each loop goes round as seldom as it can.
+    once = {f"{stage}.epochs": 1 for stage in ("pretrain", "cloning", "linear")}
+    once |= {"protox.solver_steps": 1, "linear.solver_steps": 1, "protox.last_layer_epochs": 1}
+    preset = get_preset("quick", TINY | once | {"protox.epochs": 2, "compact.epochs": 2})
     methods = choose_methods(named("explainer", "baseline", "control"))
-    demos, options = toy_demos(8, 40), RunOptions(tmp_path, preset, GPU, methods=methods)
+    demos, options = toy_demos(8, 24), RunOptions(tmp_path, preset, GPU, methods=methods)
     with PretendGpu():
         rows = run_demos(demos, options)
         explainer = PrototypePolicy.load(tmp_path / "protox.safetensors")

@@ -91,9 +91,10 @@ def test_a_killed_run_resumes_exactly(splits, tmp_path):
 def test_training_can_keep_its_last_round(splits, monkeypatch):
     offer = BestSoFar.offer  # with scores that fall, the first round is the best
     monkeypatch.setattr(BestSoFar, "offer", lambda best, _, at, net: offer(best, -at, at, net))
-    first = fit(splits, replace(TINY, rounds=1))
-    assert same_weights(first, fit(splits, replace(TINY, rounds=2)))
-    assert not same_weights(first, fit(splits, replace(TINY, rounds=2, keep_best=False)))
+    config = replace(TINY, rounds=2, encoder="small")
+    first = fit(splits, replace(config, rounds=1))
+    assert same_weights(first, fit(splits, config))
+    assert not same_weights(first, fit(splits, replace(config, keep_best=False)))
 
 
 @pytest.mark.parametrize("encoder", ["resnet", "small"])

@@ -157,7 +157,7 @@ def test_recolouring_maps_colours_and_moves_nothing():
 
 
 def test_each_objective_gives_protox_a_different_encoder():
-    demos, features = toy_demos(), []
+    demos, features = toy_demos(3, 40), []
     for objective in OBJECTIVES:
         changes = {"pretrain.objective": objective, "pretrain.width": 2, "pretrain.epochs": 1}
         model = pretrain(demos, get_preset("quick", changes).pretrain, seed=0)

@@ -5,8 +5,10 @@ import json
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import protox_lib as px
+from protox_lib.cli import app
 from protox_lib.evaluation.results import Row
 from protox_lib.pipeline.presets import BOOK, PAPER, get_preset
 from protox_lib.studies import reproduce as module
@@ -109,3 +111,18 @@ def test_damage_is_refused_with_a_remedy_that_works(reproduce, folder):
         reproduce(jobs_of("experts"), 3)
     reproduce(jobs_of("experts"), 3, overwrite=True)
     assert set(held(folder).values()) == {3}
+
+
+def test_the_command_sends_one_games_jobs_to_the_scheduler(reproduce, folder, monkeypatch):
+    reproduce(jobs_of("sampling", "pong"), 1)
+    sent = []
+
+    def on_cluster(jobs, preset, stages, device, scheduler, say):
+        sent.append((jobs, scheduler))
+        return [module.run_job(job) for job in jobs]
+
+    monkeypatch.setattr(module, "_on_cluster", on_cluster)
+    command = ["reproduce", "experts", "--game=pong", "--scheduler=there", f"--out={folder.parent}"]
+    CliRunner().invoke(app, command, catch_exceptions=False)
+    assert sent == [(jobs_of("experts", "pong"), "there")]
+    assert held(folder) == {"pong/sampling": 1, "pong/experts": 1}
