@@ -1,7 +1,7 @@
 """A decision tree, drawn as nested questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +11,6 @@ from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.html import Html, render
 
 MOST_LEAVES = 64  # that a page can hold
-
-
-@dataclass(frozen=True)
-class Node:
-    """A question with its two answers, or a leaf with none.
-
-    Attributes:
-        reach: The share of the drawn training states that come here.
-        purity: The share of those whose label is ``action``.
-        value: The traced state's answer, if it comes here.
-    """
-
-    feature: str
-    limit: int
-    action: int
-    reach: float
-    purity: float
-    traced: bool
-    value: int | None
-    answers: tuple["Node", ...]
 
 
 def draw_tree(
@@ -45,14 +25,17 @@ def draw_tree(
     shown = np.zeros((4, 128), np.uint8) if state is None else state
     features = list(ram_features(tree.game, shown[None], extras=tree.extras).items())
 
-    def node(at: int, traced: bool) -> Node:
-        counts = tree.counts[at]
-        shares = counts.sum() / tree.counts[0].sum(), counts.max() / counts.sum()
+    def node(at: int, traced: bool) -> dict[str, Any]:
+        """A question with its two answers, or a leaf with its shares of the training states."""
         if tree.children[at, 0] == LEAF:
-            return Node("", 0, int(counts.argmax()), *shares, traced, None, ())
+            counts = tree.counts[at]
+            reach, purity = counts.sum() / tree.counts[0].sum(), counts.max() / counts.sum()
+            leaf = {"action": int(counts.argmax()), "reach": reach, "purity": purity}
+            return {"traced": traced, "answers": (), **leaf}
         name, (value,) = features[tree.features[at]]
         limit, (yes, no) = int(np.floor(tree.limits[at])), tree.children[at]  # features are whole
         answers = node(yes, traced and value <= limit), node(no, traced and value > limit)
-        return Node(name, limit, 0, *shares, traced, int(value) if traced else None, answers)
+        question = {"feature": name, "limit": limit, "value": int(value)}
+        return {"traced": traced, "answers": answers, **question}
 
     return render("tree", root=node(0, state is not None), names=action_names)
