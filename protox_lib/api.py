@@ -11,26 +11,25 @@ import numpy as np
 
 from protox_lib.demos import splits
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.demos.kept import KEPT, KeptPlay
-from protox_lib.demos.recording import Protocol, Recording
-from protox_lib.demos.replayer import default_view, replay, split_recording
+from protox_lib.demos.recording import Protocol
+from protox_lib.demos.replayer import default_view, load_recording, replay, split_recording
 from protox_lib.demos.view import StateView
 from protox_lib.evaluation.results import Row, load_rows
-from protox_lib.importers.agents.gym_play import GymGame, GymPolicy
+from protox_lib.games.gym_game import GymGame
+from protox_lib.importers.agents.gym_play import GymPolicy
 from protox_lib.importers.recordings import ReadOptions, read_demos
 from protox_lib.pipeline.folders import RECORDING, RESULTS, is_run, model_file, read_marker
-from protox_lib.pipeline.gym_runs import run_env
 from protox_lib.pipeline.methods import choose_methods, named
 from protox_lib.pipeline.presets import get_preset
 from protox_lib.pipeline.probing import shipped_frames
 from protox_lib.pipeline.questioning import Questioning, ask_and_report
-from protox_lib.pipeline.runs import RunOptions, run_demos
-from protox_lib.pipeline.shipped import shipped_file, shipped_names
+from protox_lib.pipeline.runs import RunOptions, run_demos, run_env
+from protox_lib.pipeline.shipped import default_agent, shipped_file, shipped_name, shipped_names
 from protox_lib.probing.play import RANDOM
 from protox_lib.questions.experiments import Answers
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.files import PRETRAINED, read_file
+from protox_lib.runtime.files import PRETRAINED
 from protox_lib.viz.shown import Explainer
 
 
@@ -87,11 +86,7 @@ def load_demos(
             )
     if options:
         raise ProtoxError(f"A recording takes no reading options. Leave out {', '.join(options)}.")
-    if read_file(path)[0] == KEPT:
-        play, notes = KeptPlay.load(path)
-        own = play.subset(slice(notes["steps"]))  # any more are extra play
-        return getattr(splits.split(own), split) if split else own
-    recording = Recording.load(path)
+    recording = load_recording(path)
     if recording.protocol == RANDOM:
         return shipped_frames(recording, split)
     view = StateView.from_dict(marker["view"]) if "view" in marker else default_view(recording.game)
@@ -108,7 +103,7 @@ def _read_options(options: Mapping[str, Any]) -> ReadOptions:
 
 
 def load_explainer(
-    source: str | Path, *, agent: str | None = None, method: str = "protox-compact"
+    source: str | Path, *, agent: str | None = None, method: str | None = None
 ) -> Explainer:
     """Load an explainer.
 
@@ -116,25 +111,25 @@ def load_explainer(
         source: A shipped name such as ``"pong"``, a run's folder, or an explainer's file.
         agent: Whose shipped explainer, where a game has several.
         method: ``"precedents"``, ``"protox-compact"``, or ``"protox"`` for the model as the paper
-            has it. If a run has no compact explainer, the default opens the one that it has.
+            has it. By default, the first of those that there is.
     """
     known = named("explainer")
-    if method not in known:
+    if method not in (None, *known):
         raise ProtoxError(f"There is no explainer {method!r}. Choose {' or '.join(known)}.")
     if _is_name(source):
-        return Explainer.load(shipped_file(str(source), agent, method))
+        game, agent = str(source), agent or default_agent(str(source))
+        present = [name for name in known if shipped_name(game, agent, name) in shipped_names()]
+        return Explainer.load(shipped_file(game, agent, method or (present or known)[0]))
     _no_agent(agent)
     if not (path := Path(source)).is_dir():
         return Explainer.load(path)
     present = [name for name in known if model_file(path, name).exists()]
-    if present and method not in present:
-        if method != "protox-compact":
-            raise ProtoxError(
-                f"The run in {path} has no {method}, only {', '.join(present)}. Ask for that, or "
-                f"repeat its command with --methods {method}."
-            )
-        method = present[0]
-    return Explainer.load(model_file(path, method))
+    if present and method not in (None, *present):
+        raise ProtoxError(
+            f"The run in {path} has no {method}, only {', '.join(present)}. Ask for that, or "
+            f"repeat its command with --methods {method}."
+        )
+    return Explainer.load(model_file(path, method or (present or known)[0]))
 
 
 def load_results(run: str | Path | None = None) -> list[Row]:
@@ -142,17 +137,10 @@ def load_results(run: str | Path | None = None) -> list[Row]:
     return load_rows(Path(run or PRETRAINED) / RESULTS)
 
 
-def _run_options(
-    out: str | Path,
-    preset: str,
-    settings: Mapping[str, Any] | None,
-    seed: int,
-    device: str,
-    overwrite: bool,
-    methods: str | Sequence[str] | None,
-) -> RunOptions:
-    chosen, on = get_preset(preset, settings), choose_device(device)
-    return RunOptions(Path(out), chosen, on, seed, overwrite, methods=choose_methods(methods))
+def _protocol(random_share: float) -> Protocol:
+    if not 0 <= random_share <= 1:
+        raise ProtoxError(f"random_share is {random_share}. Give a share from 0 to 1.")
+    return Protocol("as given", random_share=random_share)
 
 
 def explain_demos(
@@ -181,7 +169,8 @@ def explain_demos(
             controls. The first explainer among them is reported on, and returned.
         options: The reading options of ``protox explain``, such as ``action_names``.
     """
-    run = _run_options(out, preset, settings, seed, device, overwrite, methods)
+    sizes, on = get_preset(preset, settings), choose_device(device)
+    run = RunOptions(Path(out), sizes, on, seed, overwrite, print, choose_methods(methods))
     if isinstance(source, Demonstrations):
         if options:
             raise ProtoxError(f"These are read already. Pass {', '.join(options)} to load_demos.")
@@ -211,6 +200,7 @@ def explain_agent(
     overwrite: bool = False,
     methods: str | Sequence[str] | None = None,
     memory: bool = False,
+    allow_weak: bool = False,
 ) -> Explainer:
     """Record an agent in a Gymnasium environment, and train an explainer on the rendered frames.
 
@@ -218,27 +208,24 @@ def explain_agent(
     kept: ``load_demos(out)`` opens it, and its ``agent_input(step)`` is what the agent was given.
 
     Args:
-        env: An environment with discrete actions, made with ``render_mode="rgb_array"``.
+        env: An environment with discrete actions or buttons, made with ``render_mode="rgb_array"``.
         agent: A function from the environment's observation to an action, or an object with
             Stable-Baselines3's ``predict``.
-        action_names: One name for each action.
+        action_names: One name for each action, or for each button.
         crop: Pixels that the explainer does not see at the top, bottom, left and right.
         size: Height and width of the explainer's state.
         colour: Let the explainer see colour.
         depth: Frames in a state.
         random_share: Share of executed actions that are random, so that episodes differ.
         memory: ``agent()`` is called once an episode, and returns that episode's function.
+        allow_weak: Go on even if the agent plays no better than random.
     """
-    run = _run_options(out, preset, settings, seed, device, overwrite, methods)
-    run_env(
-        env,
-        agent,
-        run,
-        view=StateView(crop, size, colour, depth),
-        action_names=action_names,
-        random_share=random_share,
-        memory=memory,
+    sizes, on = get_preset(preset, settings), choose_device(device)
+    run = RunOptions(
+        Path(out), sizes, on, seed, overwrite, print, choose_methods(methods), allow_weak
     )
+    policy = GymPolicy(GymGame(env, action_names, rendered=True), agent, memory)
+    run_env(policy, _protocol(random_share), StateView(crop, size, colour, depth), run)
     return load_explainer(run.out, method=run.explainer)
 
 
@@ -274,14 +261,12 @@ def question_agent(
         hidden_games: Also play whole games with each region hidden throughout.
         settings: Changes to the preset, such as ``{"question.steps": 1000}``.
     """
-    if not 0 <= random_share <= 1:
-        raise ProtoxError(f"random_share is {random_share}. Give a share from 0 to 1.")
-    sizes, game = get_preset(preset, settings), GymGame(env, action_names)
-    game.check_copies()
-    agents = {"user": agent} | ({} if against is None else {"against": against})
-    return ask_and_report(
-        game,
-        {name: GymPolicy(game, each, memory) for name, each in agents.items()},
-        Protocol("as given", random_share=random_share),
-        Questioning(Path(out), sizes, regions, hidden_games, seed, overwrite),
+    options = Questioning(
+        Path(out), get_preset(preset, settings), regions, hidden_games, seed, overwrite
     )
+    protocol, game = _protocol(random_share), GymGame(env, action_names)
+    agents = {"user": agent} | ({} if against is None else {"against": against})
+    policies = {name: GymPolicy(game, each, memory) for name, each in agents.items()}
+    game.check_copies()
+    fingerprints = [policy.fingerprint() for policy in policies.values()]
+    return ask_and_report(game, policies, protocol, options, fingerprints)

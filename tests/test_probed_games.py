@@ -5,14 +5,18 @@ import sys
 
 import numpy as np
 import pytest
+from processes import TINY
 
 import protox_lib as px
 from protox_lib.agents.play import play_together
 from protox_lib.demos.replayer import replay, replay_episode
 from protox_lib.games.catalogue import make_game
-from protox_lib.games.retro import RetroGame
+from protox_lib.games.retro import RetroGame, Sonic
+from protox_lib.pipeline import get_preset
+from protox_lib.pipeline.runs import RunOptions, run_game
 from protox_lib.probing.labels import ABSENT, buckets, positions
 from protox_lib.probing.play import RANDOM, RandomPlayer, frame_view, record_random
+from protox_lib.runtime.devices import CPU
 from protox_lib.viz.probing import with_labels
 
 NEEDS = {"flappy": "flappy_bird_gymnasium", "mario": "gym_super_mario_bros"}
@@ -103,6 +107,22 @@ def test_the_retro_adapter_presses_the_buttons_that_it_names():
             game.step(action)
         columns.append(game.frame()[150:205].astype(int).sum(axis=(0, 2)).argmax())
     assert columns[0] < 100 and columns[1] > 220
+
+
+def test_a_whole_run_needs_only_one_emulator(tmp_path, monkeypatch):
+    pytest.importorskip("stable_retro")
+    rom = "Airstriker-Genesis-v0", "Level1", [["LEFT"], ["RIGHT", "B"]]
+    monkeypatch.setattr(Sonic, "__init__", lambda game, name: RetroGame.__init__(game, name, *rom))
+    monkeypatch.setattr(Sonic, "true_state", RetroGame.true_state)
+    (tmp_path / "pilot.py").write_text("def act(screen):\n    return int(screen.sum()) // 8 % 2\n")
+    small = {"record.steps": 120, "record.max_episode_steps": 40, "extra.steps": 1}
+    preset = get_preset(
+        "quick", TINY | small | {"extra.max_episode_steps": 20, "play.max_steps": 20}
+    )
+    options = RunOptions(tmp_path / "run", preset, CPU, allow_weak=True)
+    rows = run_game("sonic-act-1", options, agent=f"{tmp_path}/pilot.py:act", view=frame_view(32))
+    assert ("precedents", "return", 2) in {(row.method, row.metric, row.n) for row in rows}
+    assert px.load_demos(options.out).picture(100).shape == (224, 320, 3)
 
 
 def test_sonic_without_its_rom_says_how_to_add_it():

@@ -1,23 +1,25 @@
-"""Let a policy play."""
+"""The one loop that plays, for every game and every policy."""
 
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from protox_lib.agents.policy import Policy
+from protox_lib.demos.actions import Choice, actions_of
 from protox_lib.demos.recording import Episode, Protocol, frame_checksums, hash_frame
 from protox_lib.games.base import Game
 from protox_lib.runtime.errors import ProtoxError
 
 
-def choose(scores: np.ndarray, protocol: Protocol, noise: np.random.Generator) -> tuple[int, int]:
+def choose(
+    scores: np.ndarray, protocol: Protocol, noise: np.random.Generator, kind: Choice | None = None
+) -> tuple[int, int]:
     """The agent's choice, and the action that the game gets after the protocol's noise."""
+    kind = kind or Choice(("",) * len(scores))
     if noise.random() < protocol.sampled_share:
-        scores = scores + noise.gumbel(size=len(scores))  # arg-max now samples the softmax
-    label = action = int(scores.argmax())
-    if noise.random() < protocol.random_share:
-        action = int(noise.integers(len(scores)))
-    return label, action
+        scores = kind.sampled(scores, noise)
+    label = kind.chosen(scores).tolist()
+    return label, kind.random(noise) if noise.random() < protocol.random_share else label
 
 
 def check_scores(scores: np.ndarray, game: Game) -> None:
@@ -35,36 +37,31 @@ class _Lane:
     def __init__(self, game: Game, seed: int) -> None:
         game.reset(seed)
         self.game, self.seed, self.noise = game, seed, np.random.default_rng(seed)
+        self.kind, self.over = actions_of(game), False
         self.state: np.ndarray | None = None
-        self.labels: list[int] = []
-        self.executed: list[int] = []
+        self.steps: list[tuple[int, int, np.ndarray, float, int]] = []
         self.hashes: list[int] = []
-        self.logits: list[np.ndarray] = []
-        self.rewards: list[float] = []
-        self.lives: list[int] = []
-        self.score, self.over = 0.0, False
 
     def act(self, scores: np.ndarray, protocol: Protocol) -> None:
-        self.logits.append(scores)
-        label, action = choose(scores, protocol, self.noise)
-        self.lives.append(self.game.lives())
-        self.hashes.append(hash_frame(self.game.frame()))
-        self.labels.append(label)
-        self.executed.append(action)
+        check_scores(scores, self.game)
+        label, action = choose(scores, protocol, self.noise, self.kind)
+        if self.game.replays:
+            self.hashes.append(hash_frame(self.game.frame()))
+        lives = self.game.lives()
         reward, self.over = self.game.step(action)
-        self.rewards.append(reward)
-        self.score += reward
+        self.steps.append((action, label, scores, reward, lives))
 
     def episode(self) -> Episode:
+        executed, labels, logits, rewards, lives = zip(*self.steps, strict=True)
         return Episode(
             self.seed,
-            np.array(self.executed),
-            np.array(self.labels),
+            np.array(executed),
+            np.array(labels),
             frame_checksums(self.hashes),
-            self.score,
-            np.array(self.logits, np.float32),
-            np.array(self.rewards, np.float32),
-            np.array(self.lives, np.int16),
+            float(np.cumsum(rewards)[-1]),
+            np.array(logits, np.float32),
+            np.array(rewards, np.float32),
+            np.array(lives, np.int16),
         )
 
 
@@ -93,7 +90,6 @@ def play_together(
             lane.state = policy.view.observe(lane.game, lane.state)
         scores = policy.scores(np.array([lane.state for lane in playing]))
         for lane, row in zip(playing, scores, strict=True):
-            check_scores(row, lane.game)
             lane.act(row, protocol)
     return [lane.episode() for lane in lanes]
 
@@ -124,7 +120,8 @@ def play_episodes(
     max_steps: int,
 ) -> Iterator[Episode]:
     """The episodes behind ``play_returns``."""
-    games, seeds = [open_game() for _ in range(min(episodes, 10))], range(seed, seed + episodes)
+    games, seeds = [open_game()], range(seed, seed + episodes)
+    games += [open_game() for _ in range(min(episodes, 10, games[0].at_once) - 1)]
     for at in range(0, episodes, len(games)):
         some = seeds[at : at + len(games)]
         yield from play_together(games, policy, protocol, some, max_steps=max_steps)

@@ -1,8 +1,6 @@
 """Record an agent: batches of episodes side by side, on several cores if that is worth it."""
 
 import functools
-import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +10,12 @@ import torch
 
 from protox_lib.agents.play import play_together
 from protox_lib.agents.policy import Policy
+from protox_lib.demos.kept import Camera, GymRecording
 from protox_lib.demos.recording import Episode, Protocol, Recording
-from protox_lib.demos.replayer import Watcher, cache, cache_path, replay_episode
+from protox_lib.demos.replayer import Watcher, replay_episode
 from protox_lib.demos.view import StateView
 from protox_lib.games.base import Game
+from protox_lib.games.catalogue import game_class
 from protox_lib.runtime.progress import progress
 
 SEEDS_APART = 1_000_000  # recordings with different seeds share no episode
@@ -37,17 +37,22 @@ class RecordConfig:
 
 
 @functools.lru_cache(maxsize=1)  # loading a ROM takes as long as several hundred steps
-def open_games(game: str, protocol: Protocol, count: int) -> list[Game]:
+def open_games(game: str | Game, protocol: Protocol, count: int) -> list[Game]:
     """This process's emulators, which one wave of episodes after another reuses."""
     return [protocol.open(game) for _ in range(count)]
 
 
 def _play_wave(
-    game: str, policy: Policy, protocol: Protocol, seeds: range, max_steps: int, view: StateView
+    game: str | Game,
+    policy: Policy,
+    protocol: Protocol,
+    seeds: range,
+    max_steps: int,
+    view: StateView,
 ) -> Recording:
-    """Play some episodes, and cache their frames so that they need no replay."""
-    watchers = [Watcher(view) for _ in seeds]
+    """Play some episodes. Their frames go into the cache, or with them if they cannot replay."""
     games, threads = open_games(game, protocol, len(seeds)), torch.get_num_threads()
+    watchers = [Watcher(view) if each.replays else Camera(view) for each in games]
     torch.set_num_threads(1)  # the same arithmetic, so the same actions, for any number of workers
     try:
         episodes = play_together(
@@ -55,13 +60,13 @@ def _play_wave(
         )
     finally:
         torch.set_num_threads(threads)
-    for episode, watcher in zip(episodes, watchers, strict=True):
-        cache(cache_path(episode, view), watcher.arrays())
-    return Recording(game, "", protocol, games[0].emulator, games[0].action_names, tuple(episodes))
+    kept = tuple(each.keep(episode) for each, episode in zip(watchers, episodes, strict=True))
+    fields = games[0].name, "", protocol, games[0].emulator, games[0].action_names, kept
+    return Recording(*fields) if games[0].replays else GymRecording(*fields, view)
 
 
 def record(
-    game: str,
+    game: str | Game,
     policy: Policy,
     protocol: Protocol,
     config: RecordConfig,
@@ -76,43 +81,39 @@ def record(
     """Record ``policy``. The result does not depend on ``workers``, nor on interruptions.
 
     Args:
+        game: A game's name, or an open game that has none in ``make_game``.
         view: The explainer's view. Frames are cached in it as they are played.
         agent: What the recording calls the policy.
         workers: Processes to play in.
         checkpoint: A file for the episodes so far, from which a repeated call goes on.
         first_episode: Skip this many of the seed's episodes, to record other play than before.
     """
-    # The first wave names the emulator and the actions, so no game is opened just to ask.
-    recording = Recording(game, agent, protocol, "", (), ())
+    facts = game_class(game) if isinstance(game, str) else game
+    lanes = min(config.lanes, facts.at_once if isinstance(game, str) else 1)
+    checkpoint = checkpoint if facts.replays else None  # footage is too large to save so often
+    episodes: tuple[Episode, ...] = ()
     if checkpoint and checkpoint.exists():
         recording = Recording.load(checkpoint)
-
-    def steps() -> int:
-        return sum(len(episode.labels) for episode in recording.episodes)
-
-    def waves() -> Iterator[range]:
-        first = seed * SEEDS_APART + first_episode + len(recording.episodes)
-        return (range(at, at + config.lanes) for at in itertools.count(first, config.lanes))
-
-    longest_wave = config.lanes * config.max_episode_steps
-    with progress("recording", config.steps, done=min(steps(), config.steps), unit="step") as bar:
-        while steps() < config.steps:
-            needed = min(workers, -(-(config.steps - steps()) // longest_wave))
+        episodes = recording.episodes
+    steps = sum(len(episode.labels) for episode in episodes)
+    with progress("recording", config.steps, done=min(steps, config.steps), unit="step") as bar:
+        while steps < config.steps:
+            waves = min(workers, -(-(config.steps - steps) // (lanes * config.max_episode_steps)))
+            first = seed * SEEDS_APART + first_episode + len(episodes)
             played = joblib.Parallel(n_jobs=workers)(
                 joblib.delayed(_play_wave)(
-                    game, policy, protocol, seeds, config.max_episode_steps, view
+                    game, policy, protocol, range(at, at + lanes), config.max_episode_steps, view
                 )
-                for seeds in itertools.islice(waves(), needed)
+                for at in range(first, first + waves * lanes, lanes)
             )
-            episodes = sum((wave.episodes for wave in played), recording.episodes)
+            new = tuple(episode for wave in played for episode in wave.episodes)
+            episodes, steps = episodes + new, steps + sum(len(each.labels) for each in new)
             recording = replace(played[0], agent=agent, episodes=episodes)
             if checkpoint:
                 recording.save(checkpoint)
-            bar.update(min(steps(), config.steps) - bar.n)
-    ends = np.cumsum([len(episode.labels) for episode in recording.episodes])
-    return replace(
-        recording, episodes=recording.episodes[: np.searchsorted(ends, config.steps) + 1]
-    )
+            bar.update(min(steps, config.steps) - bar.n)
+    ends = np.cumsum([len(episode.labels) for episode in episodes])
+    return replace(recording, episodes=episodes[: np.searchsorted(ends, config.steps) + 1])
 
 
 def with_logits(recording: Recording, policy: Policy, view: StateView) -> Recording:
@@ -124,8 +125,9 @@ def with_logits(recording: Recording, policy: Policy, view: StateView) -> Record
         for game in replay_episode(opened, episode, recording.emulator):
             watcher(game)
             states.append(state := policy.view.observe(game, state))
-        cache(cache_path(episode, view), watcher.arrays())
-        return replace(episode, logits=policy.scores(np.array(states)).astype(np.float32))
+        return replace(
+            watcher.keep(episode), logits=policy.scores(np.array(states)).astype(np.float32)
+        )
 
     episodes = (ask(each) if each.logits is None else each for each in recording.episodes)
     return replace(recording, episodes=tuple(episodes))

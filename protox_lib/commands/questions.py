@@ -8,6 +8,7 @@ import typer
 from protox_lib.commands.agent_options import with_agent_options
 from protox_lib.commands.training import (
     Agent,
+    AgentEnv,
     GameName,
     Overwrite,
     PresetName,
@@ -42,6 +43,7 @@ def question_command(
     game: GameName,
     out: Annotated[Path, typer.Option(help="The folder for the report, results and figures.")],
     agent: Agent = None,
+    agent_env: AgentEnv = None,
     against: Annotated[
         str | None, typer.Option(help="A second agent, which is shown the same screens.")
     ] = None,
@@ -67,6 +69,7 @@ def question_command(
     crop: Unused = None,
     size: Unused = None,
     colour: Annotated[bool, typer.Option("--colour", help="As in run, and unused.")] = False,
+    allow_weak: Annotated[bool, typer.Option("--allow-weak", help="Any agent is asked.")] = False,
     *,
     agent_options: Any,
 ) -> None:
@@ -79,6 +82,12 @@ def question_command(
         typer.echo(f"No explainer is trained, so this is unused: {', '.join(given)}.", err=True)
     options = Questioning(out, sizes, named, hidden_games, seed, overwrite, typer.echo)
     question_game(
-        game, options, agent=agent, against=against, agent_options=agent_options, protocol=protocol
+        game,
+        options,
+        agent=agent,
+        against=against,
+        agent_options=agent_options,
+        protocol=protocol,
+        env=agent_env,
     )
     typer.echo(f"\nOpen {out / 'report.html'} in a browser.")

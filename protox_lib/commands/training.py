@@ -1,5 +1,6 @@
 """``protox run``, ``protox explain`` and ``protox reproduce``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 GameName = Annotated[str, typer.Argument(help="An ALE game, such as pong, or mario-1-1.")]
 Agent = Annotated[
     str | None, typer.Option(help="expert, published, an agent's file, or module:callable.")
+]
+AgentEnv = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="The Atari environment that it learned in, as Breakout-v4."),
 ]
 ProtocolName = Annotated[str, typer.Option("--protocol", help="perturbed or paper.")]
 Out = Annotated[Path, typer.Option(help="The run's folder. The same command resumes in it.")]
@@ -78,6 +83,10 @@ def run_command(
     game: GameName,
     out: Out,
     agent: Agent = None,
+    agent_env: AgentEnv = None,
+    allow_weak: Annotated[
+        bool, typer.Option("--allow-weak", help="Go on if the agent is no better than random.")
+    ] = False,
     protocol: ProtocolName = "perturbed",
     preset: PresetName = "quick",
     settings: Settings = None,
@@ -102,10 +111,16 @@ def run_command(
 
     view = StateView(pixels(crop, "--crop", "34,16,0,0") or default_view(game).crop, size, colour)
     run = _options(out, preset_of(preset, settings), device, seed, overwrite, methods)
-    _summarise(
-        run_game(game, run, agent=agent, agent_options=agent_options, protocol=protocol, view=view),
-        out,
+    rows = run_game(
+        game,
+        replace(run, allow_weak=allow_weak),
+        agent=agent,
+        agent_options=agent_options,
+        protocol=protocol,
+        env=agent_env,
+        view=view,
     )
+    _summarise(rows, out)
 
 
 @with_read_options

@@ -4,23 +4,120 @@ import io
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations, stack_indices, times_in_episode
 from protox_lib.demos.frames import FrameStore, PackedPictures
+from protox_lib.demos.recording import Episode, Protocol, Recording
 from protox_lib.demos.view import StateView
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import load_arrays, save_arrays
 
 KEPT = "kept-play"  # the kind of its file
+FOOTAGE = ("frames", "pictures", "inputs")
+PICTURE_SIDE = 320  # pixels on the longer side of a kept picture
+MOST_SCORES = 256  # with more actions, their scores would take more room than all the rest
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class KeptPlay(Demonstrations):
+class Camera:
+    """Collects one episode's footage while it is played."""
+
+    def __init__(self, view: StateView) -> None:
+        self.view = view
+        self._footage: list[tuple[np.ndarray, ...]] = []
+
+    def __call__(self, game: Any) -> None:
+        picture = game.frame()
+        frame = self.view.shrink(picture).reshape(-1, self.view.size)
+        factor = PICTURE_SIDE / max(picture.shape)
+        if factor < 1 and not any(self.view.crop):  # a crop counts pixels
+            picture = cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+        packed = (PackedPictures.pack([each]).data for each in (frame, picture))
+        self._footage.append((*packed, pack_input(game.observation)))
+
+    def keep(self, episode: Episode) -> Episode:
+        """The episode with its footage."""
+        few = episode.logits is not None and episode.logits.shape[1] <= MOST_SCORES
+        return replace(episode, footage=self._footage, logits=episode.logits if few else None)
+
+
+@dataclass(frozen=True, eq=False)
+class GymRecording(Recording):
+    """A recording with footage, whose frames were made by ``view``."""
+
+    view: StateView
+
+    def pack(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """Each column holds the steps of all the episodes."""
+        lengths = [len(episode.labels) for episode in self.episodes]
+        arrays = {"episode_ids": np.repeat(np.arange(len(lengths)), lengths)}
+        for name in "labels", "executed", "rewards", "lives", "logits":
+            columns = [getattr(episode, name) for episode in self.episodes]
+            if all(column is not None for column in columns):
+                arrays["actions" if name == "labels" else name] = np.concatenate(columns)
+        if "logits" in arrays and len(np.unique(arrays["logits"])) <= 2:
+            del arrays["logits"]  # they only say which action was chosen
+        for k, name in enumerate(FOOTAGE):
+            parts = [step[k] for episode in self.episodes for step in episode.footage]
+            arrays[name] = np.concatenate(parts)
+            arrays[f"{name}.ends"] = np.cumsum([len(part) for part in parts])
+        info = {"view": asdict(self.view), "action_names": self.action_names, "name": self.game}
+        return arrays, info
+
+    def save(self, path: Path) -> None:
+        save_arrays(path, KEPT, *self.pack())
+
+    @classmethod
+    def load(cls, path: Path) -> "GymRecording":
+        return cls.unpack(*load_arrays(path, KEPT))
+
+    @classmethod
+    def unpack(cls, arrays: dict[str, np.ndarray], info: dict[str, Any]) -> "GymRecording":
+        # The first files of this kind end with the extra play, and note where that starts.
+        ids = arrays["episode_ids"][: info.get("notes", {}).get("steps")]
+        parts = (np.split(arrays[name], arrays[f"{name}.ends"]) for name in FOOTAGE)
+        footage, episodes = list(zip(*parts, strict=True)), []
+        for steps in np.split(np.arange(len(ids)), np.flatnonzero(np.diff(ids)) + 1):
+            own = {k: arrays[k][steps] for k in ("rewards", "lives", "logits") if k in arrays}
+            played = arrays["executed"][steps], arrays["actions"][steps], np.zeros(0, np.uint64)
+            shots = footage[steps[0] : steps[-1] + 1]
+            episodes.append(Episode(0, *played, own["rewards"].sum(), **own, footage=shots))
+        names, view = tuple(info["action_names"]), StateView.from_dict(info["view"])
+        return cls(info["name"], "user", Protocol("as given"), "", names, tuple(episodes), view)
+
+    def demonstrations(self) -> "GymDemonstrations":
+        """Every step, with its frames unpacked."""
+        arrays, view = self.pack()[0], self.view
+        packed = PackedPictures(arrays["frames"], arrays["frames.ends"])
+        frames, times = (
+            FrameStore(len(packed), view.frame_shape),
+            times_in_episode(arrays["episode_ids"]),
+        )
+        for step in range(len(packed)):
+            frames.write(step, packed[step][..., 0].reshape(1, *view.frame_shape))
+        return GymDemonstrations(
+            frames=frames,
+            stacks=stack_indices(times, view.depth),
+            actions=arrays["actions"],
+            episode_ids=arrays["episode_ids"],
+            times=times,
+            action_names=self.action_names,
+            view=view,
+            name=self.game,
+            pictures=PackedPictures(arrays["pictures"], arrays["pictures.ends"]).__getitem__,
+            logits=arrays.get("logits"),
+            inputs=np.split(arrays["inputs"], arrays["inputs.ends"]),
+            outcomes={name: arrays[name] for name in ("executed", "rewards", "lives")},
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GymDemonstrations(Demonstrations):
     """Demonstrations that also hold what the agent was given, and what came of its actions.
 
     Attributes:
@@ -28,8 +125,8 @@ class KeptPlay(Demonstrations):
         outcomes: Likewise, the ``executed`` action, its ``rewards``, and the ``lives`` before it.
     """
 
-    inputs: Sequence[bytes] = ()
-    outcomes: Mapping[str, np.ndarray] = field(default_factory=dict)
+    inputs: Sequence[np.ndarray]
+    outcomes: Mapping[str, np.ndarray]
 
     @property
     def rewards(self) -> np.ndarray:
@@ -43,70 +140,27 @@ class KeptPlay(Demonstrations):
 
     def agent_input(self, step: int) -> Any:
         """The observation on which the agent chose ``actions[step]``."""
-        if not (packed := self.inputs[self.stacks[step, -1]]):
-            raise ProtoxError(
-                "This observation was not kept, since it holds Python objects. Make the "
-                "environment return arrays or numbers, or dicts or tuples of those."
-            )
-        return _read(io.BytesIO(zlib.decompress(packed)))
-
-    def save(self, path: Path, notes: Mapping[str, Any]) -> None:
-        """Write every step, and some JSON-able ``notes``. This must not be a subset."""
-        steps = range(len(self))
-        flat = (self.frames[np.array([step])][0].reshape(-1, self.view.size) for step in steps)
-        frames = PackedPictures.pack(flat)
-        pictures = getattr(self.pictures, "__self__", None)  # packed already, if it was recorded
-        if not isinstance(pictures, PackedPictures):
-            pictures = PackedPictures.pack(map(self.picture, steps))
-        arrays = {
-            "frames": frames.data,
-            "frames.ends": frames.ends,
-            "pictures": pictures.data,
-            "pictures.ends": pictures.ends,
-            "inputs": np.frombuffer(b"".join(self.inputs), np.uint8),
-            "inputs.ends": np.cumsum([len(each) for each in self.inputs]),
-            "actions": self.actions,
-            "episode_ids": self.episode_ids,
-            **self.outcomes,
-            **({} if self.logits is None else {"logits": self.logits}),
-        }
-        info = {"view": asdict(self.view), "action_names": self.action_names, "name": self.name}
-        save_arrays(path, KEPT, arrays, {**info, "notes": notes})
-
-    @classmethod
-    def load(cls, path: Path) -> tuple["KeptPlay", dict[str, Any]]:
-        """Read the play and the notes that ``save`` wrote."""
-        arrays, info = load_arrays(path, KEPT)
-        view, times = StateView.from_dict(info["view"]), times_in_episode(arrays["episode_ids"])
-        packed = PackedPictures(arrays["frames"], arrays["frames.ends"])
-        frames = FrameStore(len(times), view.frame_shape)
-        for step in range(len(times)):
-            frames.write(step, packed[step][..., 0].reshape(1, *view.frame_shape))
-        play = cls(
-            frames=frames,
-            stacks=stack_indices(times, view.depth),
-            actions=arrays["actions"],
-            episode_ids=arrays["episode_ids"],
-            times=times,
-            action_names=tuple(info["action_names"]),
-            view=view,
-            name=info["name"],
-            pictures=PackedPictures(arrays["pictures"], arrays["pictures.ends"]).__getitem__,
-            logits=arrays.get("logits"),
-            inputs=[part.tobytes() for part in np.split(arrays["inputs"], arrays["inputs.ends"])],
-            outcomes={name: arrays[name] for name in ("executed", "rewards", "lives")},
-        )
-        return play, info["notes"]
+        return unpack_input(self.inputs[self.stacks[step, -1]])
 
 
-def pack_input(observation: Any) -> bytes:
-    """An observation, compressed and with no pickle. Empty if it could not be stored so."""
+def pack_input(observation: Any) -> np.ndarray:
+    """An observation as compressed bytes, with no pickle. Empty if it could not be stored so."""
     file = io.BytesIO()
     try:
         _write(file, observation)
     except (TypeError, ValueError):
-        return b""
-    return zlib.compress(file.getvalue(), 1)
+        return np.zeros(0, np.uint8)
+    return np.frombuffer(zlib.compress(file.getvalue(), 1), np.uint8)
+
+
+def unpack_input(packed: np.ndarray) -> Any:
+    """The inverse of ``pack_input``."""
+    if not len(packed):
+        raise ProtoxError(
+            "This observation was not kept, since it holds Python objects. Make the "
+            "environment return arrays or numbers, or dicts or tuples of those."
+        )
+    return _read(io.BytesIO(zlib.decompress(packed.tobytes())))
 
 
 def _write(file: io.BytesIO, value: Any) -> None:

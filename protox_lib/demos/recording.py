@@ -1,6 +1,7 @@
 """Recordings: a few kilobytes from which an emulator redraws every frame."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from protox_lib.games.atari_env import atari_in
 from protox_lib.games.base import Game
 from protox_lib.games.catalogue import make_game
 from protox_lib.runtime.files import load_arrays, save_arrays
@@ -27,6 +29,7 @@ class Protocol:
         stall_steps: Mario only: an episode ends after this many steps with no progress.
         random_share: Share of executed actions that are drawn uniformly.
         sampled_share: Share of choices that the agent draws from its softmax, not its arg-max.
+        env: Atari only: a Gymnasium id, whose conditions replace ``sticky`` and ``noop_max``.
     """
 
     name: str
@@ -35,9 +38,14 @@ class Protocol:
     stall_steps: int | None = None
     random_share: float = 0.0
     sampled_share: float = 0.0
+    env: str | None = None
 
-    def open(self, game: str) -> Game:
-        """The named game under these conditions."""
+    def open(self, game: str | Game) -> Game:
+        """The named game under these conditions. A game that is open has its own."""
+        if isinstance(game, Game):
+            return game
+        if self.env:
+            return atari_in(self.env, game)
         return make_game(
             game, sticky=self.sticky, noop_max=self.noop_max, stall_steps=self.stall_steps
         )
@@ -48,7 +56,8 @@ class Episode:
     """At step t the agent saw a frame and chose ``labels[t]``; the game got ``executed[t]``.
 
     If they were kept: ``logits``, (steps, actions), are the agent's scores; ``rewards``, (steps,),
-    are what each action earned; and ``lives``, (steps,), were left before it.
+    are what each action earned; and ``lives``, (steps,), were left before it. A game that does not
+    replay leaves ``footage``: each step's frame, picture and observation, all compressed.
     """
 
     seed: int
@@ -59,6 +68,7 @@ class Episode:
     logits: np.ndarray | None = None
     rewards: np.ndarray | None = None
     lives: np.ndarray | None = None
+    footage: Sequence[tuple[np.ndarray, ...]] = ()
 
 
 def frame_checksums(frame_hashes: list[int]) -> np.ndarray:
@@ -112,7 +122,7 @@ class Recording:
         info = {
             "game": self.game,
             "agent": self.agent,
-            "protocol": asdict(self.protocol),
+            "protocol": {k: v for k, v in asdict(self.protocol).items() if v or k != "env"},
             "emulator": self.emulator,
             "action_names": self.action_names,
         }

@@ -10,6 +10,7 @@ import xxhash
 
 from protox_lib.demos.demonstrations import Demonstrations, stack_indices, times_in_episode
 from protox_lib.demos.frames import FrameStore, PackedPictures
+from protox_lib.demos.kept import KEPT, GymRecording
 from protox_lib.demos.recording import CHECK_EVERY, Episode, Recording, frame_checksums, hash_frame
 from protox_lib.demos.splits import Splits, split
 from protox_lib.demos.view import StateView
@@ -61,6 +62,11 @@ class Watcher:
         }
         return {"frames": np.stack(self._frames), **truths}
 
+    def keep(self, episode: Episode) -> Episode:
+        """Cache what was seen, so that the episode needs no replay."""
+        _cache(cache_path(episode, self.view), self.arrays())
+        return episode
+
 
 def cache_path(episode: Episode, content: StateView | str) -> Path:
     """A cached file is named by the frames that it came from, so it can never be stale."""
@@ -68,7 +74,7 @@ def cache_path(episode: Episode, content: StateView | str) -> Path:
     return cache_folder() / "replays" / f"{key}.safetensors"
 
 
-def cache(path: Path, arrays: Arrays) -> None:
+def _cache(path: Path, arrays: Arrays) -> None:
     """Keep a replay if the cache will take it. A full or read-only one only costs time."""
     with suppress(ProtoxError):
         save_arrays(path, "replay", arrays, durable=False)
@@ -78,7 +84,7 @@ def _cached(path: Path, make: Callable[[], Arrays]) -> Arrays:
     try:
         return load_arrays(path, "replay")[0]
     except ProtoxError:  # absent or damaged: nothing is lost, because it can be replayed
-        cache(path, arrays := make())
+        _cache(path, arrays := make())
         return arrays
 
 
@@ -145,8 +151,16 @@ class ReplayedFrames:
         return self._pictures[number][index - self._starts[number]]
 
 
+def load_recording(path: Path) -> Recording:
+    """Read a recording of either kind."""
+    arrays, info = load_arrays(path, "recording", KEPT)
+    return (GymRecording if "frames" in arrays else Recording).unpack(arrays, info)
+
+
 def replay(recording: Recording, view: StateView) -> Demonstrations:
     """The recording as demonstrations. No emulator runs until a frame is asked for."""
+    if isinstance(recording, GymRecording):
+        return recording.demonstrations()
     frames = ReplayedFrames(recording, view)
     times = times_in_episode(frames.episode_of)
     logits = [episode.logits for episode in recording.episodes if episode.logits is not None]

@@ -77,7 +77,7 @@ class RetroGame(Game):
 
 
 class Sonic(RetroGame):
-    """Green Hill Zone with the two actions of Supervise Thyself. Untried: we have no ROM."""
+    """Green Hill Zone with the two actions of Supervise Thyself."""
 
     def __init__(self, name: str) -> None:
         actions = [["RIGHT"], ["DOWN", "B"]]

@@ -1,4 +1,4 @@
-"""A Gymnasium environment as a game whose raw screen can be changed.
+"""How to get under the wrappers of a Gymnasium environment.
 
 An environment is a stack of wrappers. The *raw screen* is the observation of the lowest layer that
 observes a picture. To learn what the agent would have been given for another screen, we copy the
@@ -17,21 +17,26 @@ from protox_lib.games.still import Still
 SMALLEST = 16  # pixels a side. A smaller array of bytes is a table of symbols, as in MiniGrid
 # These change no observation, and a copy of them would check, count or write files for nothing.
 ONLOOKERS = (
-    *("PassiveEnvChecker", "OrderEnforcing", "TimeLimit"),
-    *("Monitor", "RecordEpisodeStatistics", "RecordVideo"),
+    "PassiveEnvChecker",
+    "OrderEnforcing",
+    "Monitor",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
 )
 
 
 class Tape(NamedTuple):
     """What happened under the wrappers in one step, besides the screens."""
 
-    action: Any
     observation: Any  # what came out at the top
+    masks: np.ndarray | None
+    action: Any
+    restarted: bool  # whether a wrapper then ended its episode, and began the next
     infos: tuple[dict[str, Any], ...] = ()
     random: np.random.Generator | None = None  # from which wrappers draw, as for an idle start
 
 
-def is_picture(space: gym.Space) -> bool:
+def is_picture(space: Any) -> bool:
     """Whether a space holds one grey or RGB picture, with its channels last or first."""
     if not isinstance(space, gym.spaces.Box) or space.dtype != np.uint8:
         return False
@@ -39,15 +44,14 @@ def is_picture(space: gym.Space) -> bool:
     return len(sides) == 2 and len(space.shape) <= 3 and min(sides) >= SMALLEST
 
 
-def layers_of(env: gym.Env) -> tuple[gym.Env | None, list[gym.Wrapper]]:
-    """The lowest layer that observes a picture, if any, and the wrappers above it, lowest first."""
+def layers_of(env: gym.Env) -> tuple[list[Any], int | None]:
+    """The layers that matter, lowest first, and which is the lowest that observes a picture."""
     layers: list[Any] = [env]
     while isinstance(layers[0], gym.Wrapper):
         layers.insert(0, layers[0].env)
-    for at, layer in enumerate(layers):
-        if is_picture(getattr(layer, "observation_space", None)):  # type: ignore[arg-type]
-            return layer, layers[at + 1 :]
-    return None, []
+    layers = [layer for layer in layers if type(layer).__name__ not in ONLOOKERS]
+    seeing = [is_picture(getattr(layer, "observation_space", None)) for layer in layers]
+    return layers, seeing.index(True) if any(seeing) else None
 
 
 def restacked(wrappers: list[gym.Wrapper], bottom: gym.Env) -> list[Any]:
@@ -72,7 +76,40 @@ def as_screen(observation: np.ndarray) -> np.ndarray:
     return picture.repeat(3, axis=2) if picture.shape[2] == 1 else picture.copy()
 
 
-class Tap(gym.Wrapper):
+class Unnoticed(gym.Wrapper):
+    """A layer of ours, through which the wrapper above still finds whatever it expects below."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.env, name)
+
+
+class Scorekeeper(Unnoticed):
+    """Lies under every wrapper, where the rewards and the end are the game's own.
+
+    Once the game has ``begun``, a wrapper that resets it finds it as it was.
+    """
+
+    def __init__(self, env: gym.Env, seed: int) -> None:
+        super().__init__(env)
+        self.first_seed, self.reward, self.over, self.begun = seed, 0.0, False, False
+        self.last: Any = None
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        if not self.begun:
+            observation, info = self.env.reset(seed=self.first_seed)
+            self.last, self.over = (observation, info), False
+        return self.last
+
+    def step(self, action: Any) -> Any:
+        if self.last is None:  # a wrapper that was left between two lives skips the reset
+            self.reset()
+        observation, reward, ended, cut, info = self.env.step(action)
+        self.last, self.reward = (observation, info), self.reward + float(reward)
+        self.over |= bool(ended or cut)
+        return observation, reward, ended, cut, info
+
+
+class Tap(Unnoticed):
     """Notes each screen that passes through it."""
 
     def __init__(self, env: gym.Env) -> None:
@@ -83,15 +120,19 @@ class Tap(gym.Wrapper):
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         answer = self.env.reset(seed=seed, options=options)
         self.random = self.random or copy.deepcopy(self.unwrapped.np_random)
-        return self._noted(answer)
+        self.passed.append((as_screen(answer[0]), dict(answer[-1])))
+        return answer
 
     def step(self, action: Any) -> Any:
-        return self._noted(self.env.step(action))
-
-    def _noted(self, answer: Any) -> Any:
-        if isinstance(answer, tuple) and isinstance(answer[-1], dict):  # else it is refused above
-            self.passed.append((as_screen(answer[0]), dict(answer[-1])))
+        answer = self.env.step(action)
+        self.passed.append((as_screen(answer[0]), dict(answer[-1])))
         return answer
+
+    def take(self) -> tuple[Any, ...]:
+        """The screens and the infos since the last call, and the generator at any reset."""
+        taken = *zip(*self.passed, strict=True), self.random
+        self.passed, self.random = [], None
+        return taken
 
 
 class Playback(gym.Env):
@@ -99,7 +140,7 @@ class Playback(gym.Env):
 
     def __init__(self, layer: gym.Env, still: Still) -> None:
         self.observation_space, self.action_space = layer.observation_space, layer.action_space
-        self.still, self.at = still, -1
+        self.still, self.at, self.random = still, -1, still.extra.random
 
     @property
     def ale(self) -> "Playback":
@@ -107,8 +148,8 @@ class Playback(gym.Env):
         return self
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        if self.at < 0:
-            self.np_random = copy.deepcopy(self.still.extra.random)
+        if self.random:
+            self.np_random, self.random = copy.deepcopy(self.random), None
         return self.step(None)[::4]
 
     def step(self, action: Any) -> Any:
@@ -134,9 +175,10 @@ class Playback(gym.Env):
 
 def shown(
     layer: gym.Env, wrappers: list[gym.Wrapper], still: Still, *, first: bool
-) -> tuple[Any, list[gym.Wrapper]]:
+) -> tuple[Any, list[Any]]:
     """What some wrappers make of a still, and copies of them that have taken it in."""
-    acting = [wrapper for wrapper in wrappers if type(wrapper).__name__ not in ONLOOKERS]
-    stack = restacked(acting, Playback(layer, still))
-    answer = stack[-1].reset() if first else stack[-1].step(still.extra.action)
+    stack, tape = restacked(wrappers, Playback(layer, still)), still.extra
+    answer = stack[-1].reset() if first else stack[-1].step(tape.action)
+    if tape.restarted and not first:
+        answer = stack[-1].reset()
     return copy.deepcopy(answer[0]), stack[1:]

@@ -1,4 +1,4 @@
-"""An agent in an emulator: its return, its recording, and the experiment on that recording."""
+"""An agent in its game: its return, its recording, and the experiment on that recording."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,27 +13,25 @@ from protox_lib.agents.policy import Policy
 from protox_lib.agents.recorder import record, with_logits
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.demos.recording import Protocol, Recording
-from protox_lib.demos.replayer import replay, split_recording
+from protox_lib.demos.replayer import load_recording, replay, split_recording
 from protox_lib.demos.view import StateView
+from protox_lib.games.base import Game
 from protox_lib.pipeline.experiment import Experiment, Subject
 from protox_lib.pipeline.presets import PlayConfig, Preset
 from protox_lib.pipeline.stages import Stages
+from protox_lib.probing.play import RandomPlayer
 from protox_lib.runtime.files import load_arrays, save_arrays
 
 EXTRA_EPISODE = 200_000  # the first episode of the extra play, which no recording reaches
 PLAY_SEED = 500_000  # returns come from episodes that no recording contains
 
 
-def returns_of(game: str, protocol: Protocol, config: PlayConfig, policy: Policy) -> np.ndarray:
+def returns_of(
+    game: str | Game, protocol: Protocol, config: PlayConfig, policy: Policy
+) -> np.ndarray:
     """The returns of the evaluation episodes, which are the same for every policy."""
-    return play_returns(
-        partial(protocol.open, game),
-        policy,
-        protocol,
-        episodes=config.episodes,
-        seed=PLAY_SEED,
-        max_steps=config.max_steps,
-    )
+    sizes = {"episodes": config.episodes, "seed": PLAY_SEED, "max_steps": config.max_steps}
+    return play_returns(partial(protocol.open, game), policy, protocol, **sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +41,7 @@ class Emulated:
     Attributes:
         fingerprint: Changes whenever the agent does.
         recorded: A recording to use in place of a new one.
+        opened: The game, if its name is not enough to open it.
     """
 
     subject: Subject
@@ -54,43 +53,43 @@ class Emulated:
     stages: Stages
     seed: int
     recorded: Path | None = None
+    opened: Game | None = None
 
-    def has_played(self, play: PlayConfig) -> bool:
-        """Whether ``stages`` holds this very agent's returns."""
-        settings = [self.subject.game, self.fingerprint, self.protocol, play]
-        return self.stages.path("returns", settings).exists()
+    @property
+    def game(self) -> str | Game:
+        """What the protocol opens."""
+        return self.opened or self.subject.game
 
     def returns(self, *, at_random: bool = False) -> np.ndarray:
         """The agent's returns, or those of uniformly random play."""
-        return self._played(at_random)["returns"]
+        return self.played(self.preset.play, at_random=at_random)["returns"]
 
-    def cut_games(self) -> int:
-        """How many of the agent's games reached the limit of steps. An old stage does not say."""
-        return int(np.sum(self._played(False).get("steps", 0) == self.preset.play.max_steps))
-
-    def _played(self, at_random: bool) -> dict[str, np.ndarray]:
-        game, play = self.subject.game, self.preset.play
+    def played(self, play: PlayConfig, *, at_random: bool = False) -> dict[str, np.ndarray]:
+        """The ``returns`` and the ``steps`` of some evaluation episodes."""
         protocol = replace(self.protocol, random_share=1.0) if at_random else self.protocol
 
         def make(path: Path, _: Path) -> None:
+            opener, policy = partial(protocol.open, self.game), self.policy
+            if at_random:  # the agent's choices would all be replaced, so it is not asked
+                policy = RandomPlayer((1.0,) * len(opener().action_names))
             sizes = {"episodes": play.episodes, "seed": PLAY_SEED, "max_steps": play.max_steps}
-            played = list(
-                play_episodes(partial(protocol.open, game), self.policy, protocol, **sizes)
-            )
+            played = play_episodes(opener, policy, protocol, **sizes)
             returns, steps = zip(*((each.score, len(each.labels)) for each in played), strict=True)
             save_arrays(path, "returns", {"returns": np.array(returns), "steps": np.array(steps)})
 
-        path = self.stages.get("returns", [game, self.fingerprint, protocol, play], make)
-        return load_arrays(path, "returns")[0]
+        settings = [self.subject.game, self.fingerprint, protocol, play]
+        return load_arrays(self.stages.get("returns", settings, make), "returns")[0]
 
     def _recording_stage(self, extra: bool) -> tuple[str, list[Any]]:
         config = self.preset.extra if extra else self.preset.record
-        who = [self.subject.game, self.subject.agent, self.fingerprint]
+        who: list[Any] = [self.subject.game, self.subject.agent, self.fingerprint]
+        who += [self.view] if self.opened else []  # footage is kept in one view
         return "extra-play" if extra else "recording", [*who, self.protocol, config, self.seed]
 
-    def has_extra_play(self) -> bool:
-        """Whether ``stages`` holds the extra play already."""
-        return self.stages.path(*self._recording_stage(extra=True)).exists()
+    def stored(self, *, extra: bool = False) -> Path | None:
+        """The file of ``recording``, if ``stages`` holds it already."""
+        path = self.stages.path(*self._recording_stage(extra))
+        return path if path.exists() else None
 
     def recording(self, workers: int = 1, *, extra: bool = False) -> Path:
         """The file of the agent's recording, or of its ``extra`` play in other episodes."""
@@ -99,7 +98,7 @@ class Emulated:
 
         def make(path: Path, checkpoint: Path) -> None:
             record(
-                self.subject.game,
+                self.game,
                 self.policy,
                 self.protocol,
                 self.preset.extra if extra else self.preset.record,
@@ -115,14 +114,16 @@ class Emulated:
 
     def _augmented(self, train: Demonstrations) -> Demonstrations:
         """The training steps and then the extra play, with the agent's scores."""
+        own, more = (load_recording(self.recording(extra=each)) for each in (False, True))
+        own = replace(own, episodes=own.episodes[: train.episode_ids.max() + 1])
 
         def make(path: Path, _: Path) -> None:
-            own, extra = (Recording.load(self.recording(extra=each)) for each in (False, True))
-            episodes = own.episodes[: train.episode_ids.max() + 1] + extra.episodes
-            with_logits(replace(own, episodes=episodes), self.policy, self.view).save(path)
+            with_logits(own, self.policy, self.view).save(path)
 
-        settings = [*map(self._recording_stage, (False, True)), bool(self.recorded)]
-        both = replay(Recording.load(self.stages.get("augmented", settings, make)), self.view)
+        if self.recorded:  # a shipped recording leaves the scores out
+            settings = [self._recording_stage(extra=False), len(own.episodes)]
+            own = Recording.load(self.stages.get("scores", settings, make))
+        both = replay(replace(own, episodes=own.episodes + more.episodes), self.view)
         extra = np.flatnonzero(both.episode_ids > train.episode_ids.max())
         return both.subset(np.r_[train.stacks[:, -1], extra])  # a recording has one frame a step
 
@@ -130,8 +131,8 @@ class Emulated:
         self, device: torch.device, head_seed: int, *, extra: bool = False
     ) -> Experiment:
         """All the methods on that recording, and on ``extra`` play for those that use it."""
-        splits = split_recording(Recording.load(self.recording()), self.view)
-        play = partial(returns_of, self.subject.game, self.protocol, self.preset.play)
+        splits = split_recording(load_recording(self.recording()), self.view)
+        play = partial(returns_of, self.game, self.protocol, self.preset.play)
         augmented = self._augmented(splits.train) if extra else None
         return Experiment(
             self.subject,
@@ -143,4 +144,5 @@ class Emulated:
             head_seed,
             play,
             augmented,
+            near=self.opened is not None,
         )

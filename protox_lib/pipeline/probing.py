@@ -149,14 +149,16 @@ def probe_game(
     jobs, rows = [Probing("probing", game, name, seed) for name in probed_methods(game)], []
     choose_device(device)
     RANDOM.open(game)  # a missing emulator or ROM is reported before a folder is made
-    with claim(out, f"probes of {game}", overwrite=overwrite, preset=preset, seed=seed):
+    with claim(
+        out, f"probes of {game}", overwrite=overwrite, say=say, preset=preset, seed=seed
+    ) as draft:
         for number, job in enumerate(jobs, 1):
             say(f"{number} of {len(jobs)}: {job.model}")
             found, file, _ = measure(job, preset, Stages(out / "stages"), device)
             rows += found
             if job.model in METHODS:
-                copy_file(file, model_file(out, job.model))
-        save_rows(out / RESULTS, rows)
+                copy_file(file, model_file(draft, job.model))
+        save_rows(draft / RESULTS, rows)
     return rows
 
 

@@ -7,26 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from protox_lib.agents.policy import Policy
-from protox_lib.agents.protocols import protocol_for
+from protox_lib.agents.protocols import conditions_of, protocol_for
 from protox_lib.demos.recording import Protocol
 from protox_lib.evaluation.intervals import Estimate
 from protox_lib.evaluation.results import Row, save_rows
 from protox_lib.games.base import Game
-from protox_lib.games.catalogue import make_game
 from protox_lib.importers.agents import AgentOptions
 from protox_lib.pipeline.experiment import Subject
-from protox_lib.pipeline.folders import MARKER, REMEDY, REPORT, RESULTS, claim, read_marker
+from protox_lib.pipeline.folders import FIGURES, FINDINGS, REPORT, RESULTS, claim
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import PUBLISHED, find_agent, usual_agent
 from protox_lib.questions.experiments import Answers, Games, first_seed, question
 from protox_lib.questions.findings import diagnose, summary
 from protox_lib.questions.reliance import Reliance
 from protox_lib.questions.targets import checked_regions
-from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import FORMAT_VERSION, write_text
 from protox_lib.viz.answers_report import save_figures, write_answers
-
-FINDINGS, FIGURES = "findings.json", "figures"
 
 
 @dataclass(frozen=True)
@@ -50,17 +46,22 @@ def question_game(
     against: str | None = None,
     agent_options: AgentOptions | None = None,
     protocol: str = "perturbed",
+    env: str | None = None,
 ) -> Answers:
-    """Question an agent in a game that is known by name. ``agent_options`` apply to both agents."""
-    make_game(game)  # a wrong name is refused as such, before an agent is looked for
+    """Question an agent in a game that is known by name.
+
+    ``agent_options`` apply to both agents, and both play under the first one's conditions.
+    """
+    conditions = protocol_for(game, protocol, published=agent == PUBLISHED, env=env)
+    opened = conditions.open(game)  # a wrong name is refused as such, before an agent is looked for
     specs = [agent or usual_agent(game), *filter(None, [against])]
-    found = [find_agent(game, spec, agent_options or AgentOptions()) for spec in specs]
-    conditions = protocol_for(game, protocol, published=PUBLISHED in specs)
+    found = [find_agent(opened, spec, agent_options or AgentOptions()) for spec in specs]
     names = [Path(spec).name for spec in specs]
     if len(set(names)) < len(names):
         names = specs if len(set(specs)) > 1 else [names[0], f"{names[0]} again"]
     agents = {name: policy for name, (policy, _) in zip(names, found, strict=True)}
-    return ask_and_report(conditions.open(game), agents, conditions, options, found[0][1])
+    fingerprints = [fingerprint + (env or "") for _, fingerprint in found]
+    return ask_and_report(opened, agents, conditions, options, fingerprints)
 
 
 def ask_and_report(
@@ -68,7 +69,7 @@ def ask_and_report(
     agents: Mapping[str, Policy],
     protocol: Protocol,
     options: Questioning,
-    fingerprint: str = "",
+    fingerprints: list[str],
 ) -> Answers:
     """Question the first of one or two named agents, and write the results and the report."""
     out, names, (policy, *others) = options.out, list(agents), agents.values()
@@ -76,14 +77,9 @@ def ask_and_report(
     config = replace(config, hidden_games=config.hidden_games or options.hidden_games)
     game.reset(first_seed(options.seed))
     checked_regions(options.regions or {}, game.frame().shape)
-    if not options.overwrite and (out / MARKER).exists() and (out / RESULTS).exists():
-        marker = read_marker(out)
-        if marker["subject"] == about and marker.get("fingerprint") != fingerprint:
-            raise ProtoxError(
-                f"{out} holds the answers of another agent called {names[0]}. {REMEDY}"
-            )
-    details = {"questions": config, "seed": options.seed, "fingerprint": fingerprint}
-    with claim(out, about, overwrite=options.overwrite, **details):
+    details = {"questions": config, "seed": options.seed, "fingerprint": fingerprints}
+    conditions = conditions_of(game, protocol) + ", for both agents" * bool(others)
+    with claim(out, about, overwrite=options.overwrite, say=options.say, **details) as draft:
         answers = question(
             game,
             policy,
@@ -94,14 +90,14 @@ def ask_and_report(
             seed=options.seed,
         )
         subjects = [Subject("question", game.name, name, protocol.name) for name in names]
-        save_rows(out / RESULTS, rows_of(answers, subjects, options.seed, options.preset.name))
+        save_rows(draft / RESULTS, rows_of(answers, subjects, options.seed, options.preset.name))
         findings = [finding._asdict() for finding in diagnose(answers)]
         text = json.dumps({"findings": findings, "version": FORMAT_VERSION}, indent=1)
-        write_text(out / FINDINGS, text + "\n")
-        setting = f"{protocol.name} protocol, {options.preset.name} preset, seed {options.seed}"
-        write_answers(out / REPORT, answers, names, setting)
-        save_figures(out / FIGURES, answers)
-    options.say("\n".join(summary(answers)))
+        write_text(draft / FINDINGS, text + "\n")
+        setting = f"{protocol.name} protocol: {conditions}; {options.preset.name} preset"
+        write_answers(draft / REPORT, answers, names, f"{setting}, seed {options.seed}")
+        save_figures(draft / FIGURES, answers)
+    options.say("\n".join([f"Conditions of play: {conditions}.", *summary(answers)]))
     return answers
 
 

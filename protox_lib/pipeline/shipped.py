@@ -6,6 +6,7 @@ from pathlib import Path
 
 from protox_lib.agents.pixel_expert import load_expert
 from protox_lib.agents.policy import Policy
+from protox_lib.games.base import Game
 from protox_lib.games.flappy_bird import LOOKS
 from protox_lib.importers.agents import AgentOptions, agent_fingerprint, load_agent
 from protox_lib.importers.agents.published import published_agent
@@ -64,12 +65,13 @@ def named_agent(game: str, agent: str) -> Policy:
     return load_expert(shipped_file(game, agent, "agent"))
 
 
-def find_agent(game: str, agent: str, options: AgentOptions) -> tuple[Policy, str]:
+def find_agent(game: str | Game, agent: str, options: AgentOptions) -> tuple[Policy, str]:
     """A named agent or a user's own, and its fingerprint."""
+    name = game if isinstance(game, str) else game.name
     if agent == PUBLISHED:
-        return named_agent(game, agent), agent  # it is pinned by its hash
+        return named_agent(name, agent), agent  # it is pinned by its hash
     if agent == EXPERT:
-        usual_agent(game)
-        weights = shipped_file(game, agent, "agent").read_bytes()
-        return named_agent(game, agent), hashlib.sha256(weights).hexdigest()
+        usual_agent(name)
+        weights = shipped_file(name, agent, "agent").read_bytes()
+        return named_agent(name, agent), hashlib.sha256(weights).hexdigest()
     return load_agent(agent, game, options), agent_fingerprint(agent, options)

@@ -15,7 +15,8 @@ from stable_baselines3.common.atari_wrappers import AtariWrapper
 import protox_lib as px
 from protox_lib.demos import Protocol
 from protox_lib.evaluation import select
-from protox_lib.importers.agents.gym_play import GymGame, GymPolicy
+from protox_lib.games.gym_game import GymGame
+from protox_lib.importers.agents.gym_play import GymPolicy
 from protox_lib.questions import QuestionConfig, diagnose, question, sarfa, watch
 from protox_lib.questions.experiments import FIRST_SEED
 from protox_lib.questions.findings import warnings_of

@@ -1,4 +1,4 @@
-"""Memories, kept recordings, views, cut games and saved figures."""
+"""Memories, views and saved figures."""
 
 from dataclasses import replace
 
@@ -8,25 +8,19 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from processes import TINY, tiny
-from questions.signals import Signals, by_left, by_right, echo
-from questions.test_game_questions import protox
+from questions.signals import Signals
 
 import protox_lib as px
 from protox_lib import viz
 from protox_lib.agents import AgentOptions, play_together
 from protox_lib.demos import Protocol, StateView
-from protox_lib.evaluation import select
 from protox_lib.explain import contrast, importance_map
 from protox_lib.games import make_game
 from protox_lib.importers.agents import load_agent
-from protox_lib.pipeline.record_env import record_env
 from protox_lib.questions import watch
 
 gym.register_envs(ale_py)
 QUIET = Protocol("quiet")
-SMALL = TINY | {"record.steps": 300, "record.max_episode_steps": 20, "extra.steps": 60}
-OPTIONS = {"size": 32, "depth": 1, "settings": SMALL, "methods": "precedents", "random_share": 0}
 COUNTS = """
 def begin():
     steps = []
@@ -83,53 +77,6 @@ def test_flax_weights_are_named(tmp_path):
     (tmp_path / "ppo.cleanrl_model").write_bytes(b"\x81\xa6params\x81\xa6Conv_0\x82\xa6kernel\xc7")
     with pytest.raises(px.ProtoxError, match="Flax"):
         load_agent(tmp_path / "ppo.cleanrl_model", "pong")
-
-
-def test_explain_agent_keeps_its_recording_and_resumes_only_with_the_same_agent(tmp_path, capsys):
-    env = Signals()
-    px.explain_agent(env, by_left, tmp_path, **OPTIONS)
-    assert "mean return is 60.0" in capsys.readouterr().out  # of whole games, not of 20 steps
-    demos, test = px.load_demos(tmp_path), px.load_demos(tmp_path, "test")
-    assert len(demos) == 300 and set(demos.rewards) == {1} and set(demos.lives) == {3}
-    for step in range(len(test)):
-        np.testing.assert_array_equal(test.agent_input(step), test.picture(step))
-        assert (
-            by_left(test.agent_input(step))
-            == test.actions[step]
-            == (test.states[step, 0, 5, 5] > 99)
-        )
-
-    rows, env.steps = px.load_results(tmp_path), 0
-    px.explain_agent(env, by_left, tmp_path, **OPTIONS)
-    assert env.steps == 0 and px.load_results(tmp_path) == rows
-    with pytest.raises(px.ProtoxError, match="holds a run of"):
-        px.explain_agent(env, by_right, tmp_path, **OPTIONS)
-    assert (px.load_demos(tmp_path).actions == demos.actions).all()
-
-
-def test_a_cut_game_and_a_long_memory_are_said_plainly(tmp_path, capsys):
-    px.explain_agent(Signals(length=500), echo(3), tmp_path, memory=True, **OPTIONS)
-    for text in capsys.readouterr().out, (tmp_path / "report.html").read_text():
-        assert "games were cut at 80 steps" in text and "memory outruns" in text
-
-
-def test_an_observation_of_several_parts_is_kept():
-    def parts(screen):
-        return {"lamp": by_left(screen), "rest": (screen[0, :2, 0], "words")}
-
-    env = gym.wrappers.TransformObservation(Signals(), parts, None)
-    demos = record_env(env, lambda seen: seen["lamp"], steps=20)[0]
-    np.testing.assert_equal(demos.agent_input(7), parts(demos.picture(7)))
-
-
-def test_run_takes_a_view_and_checks_the_explainer_against_the_agent(tmp_path):
-    view, small = ["--crop=34,16,0,0", "--size=40", "--colour"], tiny(record__steps=450)
-    protox("run", "pong", "--methods=precedents-demos", "--out", tmp_path, *view, *small)
-    explainer, test = px.load_explainer(tmp_path), px.load_demos(tmp_path, "test")
-    assert explainer.view == test.view == StateView((34, 16, 0, 0), 40, True)
-    ball = select(px.load_results(tmp_path), metric="reliance/ball", variant="")
-    assert {row.method for row in ball} == {"expert", "precedents"}
-    assert 'id="reliance"' in (tmp_path / "report.html").read_text()
 
 
 def test_states_of_another_view_are_refused(toy_explainer, toy_splits):

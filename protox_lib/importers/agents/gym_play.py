@@ -1,7 +1,8 @@
-"""A Gymnasium environment and its agent, as a game and a policy that can be questioned."""
+"""An agent that acts on a Gymnasium environment's observations, as a policy."""
 
 import copy
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,113 +10,108 @@ import gymnasium as gym
 import numpy as np
 
 from protox_lib.agents.policy import View
-from protox_lib.games import environments
+from protox_lib.agents.recorder import RecordConfig, record
+from protox_lib.demos.kept import GymRecording, unpack_input
+from protox_lib.demos.recording import Episode, Protocol, hash_frame
+from protox_lib.demos.view import StateView
 from protox_lib.games.base import Game
+from protox_lib.games.gym_game import GymGame
 from protox_lib.games.still import Still
-from protox_lib.games.wrapped import Tap, Tape, layers_of, restacked, shown
-from protox_lib.importers.agents.gym_agents import begin, is_recurrent
-from protox_lib.importers.agents.memory import Thought, as_state
+from protox_lib.games.wrapped import shown
+from protox_lib.importers.agents.choices import CERTAIN
+from protox_lib.importers.agents.gym_agents import begin, check_agent, is_recurrent
 from protox_lib.runtime.errors import ProtoxError
 
-
-class GymGame(Game):
-    """Its frame is the raw screen, or what it renders if no layer observes a picture."""
-
-    emulator = f"gymnasium {gym.__version__}"
-
-    def __init__(self, env: gym.Env, action_names: Sequence[str] | None = None) -> None:
-        self.layer, self.wrappers = layers_of(env)
-        self.space = environments.check_env(env, renders=self.layer is None)
-        self.action_names = environments.name_actions(env, int(self.space.n), action_names)
-        self.env, self.name = env, environments.name_of(env)
-
-    def reset(self, seed: int) -> None:
-        self._tap = None if self.layer is None else Tap(self.layer)
-        self._top = restacked(self.wrappers, self._tap)[-1] if self._tap else self.env
-        self._note(int(self.space.start), *environments.reset(self._top, seed))
-
-    def step(self, action: int) -> tuple[float, bool]:
-        action += int(self.space.start)
-        observation, reward, over, info = environments.step(self._top, action)
-        self._note(action, observation, info)
-        return reward, over
-
-    def _note(self, action: int, observation: Any, info: dict[str, Any]) -> None:
-        tape = Tape(action, copy.deepcopy(observation))
-        if self._tap:
-            screens, infos = zip(*self._tap.passed, strict=True)
-            tape, self._tap.passed = tape._replace(infos=infos, random=self._tap.random), []
-        else:
-            screens = (environments.render(self.env).copy(),)
-        self._still = Still(screens, lives_left=environments.lives_in(info), extra=tape)
-
-    def still(self) -> Still:
-        """The game as it is now."""
-        return self._still
-
-    def frame(self) -> np.ndarray:
-        return self._still.frame()
-
-    def lives(self) -> int:
-        return self._still.lives()
-
-    def check_copies(self, steps: int = 24) -> None:
-        """Refuse wrappers whose copies do not give the observations that they gave themselves."""
-        self.reset(0)
-        wrappers = self.wrappers
-        for time in range(steps if self.layer else 0):
-            assert self.layer
-            try:
-                seen, wrappers = shown(self.layer, wrappers, self._still, first=time == 0)
-                np.testing.assert_equal(seen, self._still.extra.observation)
-            except Exception as error:  # a wrapper may ask the real environment for anything
-                names = ", ".join(type(wrapper).__name__ for wrapper in self.wrappers)
-                raise ProtoxError(
-                    f"The screen cannot be changed under these wrappers ({names}): given the same "
-                    f"screens, copies of them make another observation at step {time}. One is "
-                    "random, or reads more than the screen. Leave it out, or do its work inside "
-                    "the agent's function."
-                ) from error
-            if self.step(time % len(self.action_names))[1]:
-                break
+Act = Callable[[Any, np.ndarray | None], np.ndarray]  # an observation and masks to scores
 
 
 @dataclass(frozen=True, eq=False)
+class Look:
+    """One step: the agent's input, and the wrappers and the episode's function that go on."""
+
+    seen: Any
+    masks: np.ndarray | None
+    wrappers: list[gym.Wrapper]
+    act: Act
+    scores: np.ndarray | None
+
+
+class Masks(gym.Env):
+    """Gives the masks of the step that is asked about. The game itself may have moved on."""
+
+    now: np.ndarray | None = None
+
+    def action_masks(self) -> np.ndarray | None:
+        return self.now
+
+
 class GymPolicy:
-    """An agent behind a game's wrappers. A state holds copies of them, and what they gave."""
+    """An agent behind a game's wrappers. With ``memory``, ``agent()`` starts each episode."""
 
-    game: GymGame
-    agent: Any
-    memory: bool = False
-
-    @property
-    def remembers(self) -> bool:
-        """Whether a state can be followed only once."""
-        return self.memory or is_recurrent(self.agent)
+    def __init__(self, game: GymGame, agent: Any, memory: bool = False) -> None:
+        check_agent(agent)
+        self.game, self.agent, self.memory = game, agent, memory
+        self.remembers = memory or is_recurrent(agent)
+        if is_recurrent(agent):
+            game.masked |= "action_masks" in inspect.signature(agent.predict).parameters
 
     @property
     def view(self) -> View:
         return self
 
+    def _begin(self) -> Act:
+        masks = Masks()
+        env = masks if self.game.env.has_wrapper_attr("action_masks") else self.game.env
+        scores = begin(self.agent, self.game.space, memory=self.memory, env=env)
+
+        def act(observation: Any, allowed: np.ndarray | None) -> np.ndarray:
+            masks.now = allowed
+            return scores(copy.deepcopy(observation))
+
+        return act
+
     def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
-        """Pass the screen through copies of the wrappers."""
-        still = game.still() if isinstance(game, GymGame) else game
-        assert isinstance(still, Still)
-        if state is None:
-            wrappers = self.game.wrappers
-            mind = begin(self.agent, self.game.space, memory=self.memory)
-        else:
-            wrappers, mind = state[0].mind
-        seen = still.extra.observation
-        if self.game.layer:
-            seen, wrappers = shown(self.game.layer, wrappers, still, first=state is None)
+        """A still's screens, which may have been changed, pass through copies of the wrappers."""
+        wrappers = self.game.wrappers if state is None else state[0].wrappers
+        act = self._begin() if state is None else state[0].act
+        now = game.extra if isinstance(game, Still) else game
+        seen = now.observation  # type: ignore[union-attr]
+        if isinstance(game, Still) and self.game.layer:
+            seen, wrappers = shown(self.game.layer, wrappers, game, first=state is None)
+        masks = now.masks  # type: ignore[union-attr]
         # A memory must take in every screen. Any other agent is asked only when it has to be.
-        scores = mind(copy.deepcopy(seen)) if self.remembers else None
-        return as_state(Thought(seen, scores, (wrappers, mind)))
+        scores = act(seen, masks) if self.remembers else None
+        return np.array([Look(seen, masks, wrappers, act, scores)])
 
     def scores(self, states: np.ndarray) -> np.ndarray:
         """Logits (batch, actions)."""
-        thoughts = (state[0] for state in states)
-        return np.array(
-            [t.scores if self.remembers else t.mind[1](copy.deepcopy(t.seen)) for t in thoughts]
-        )
+        looks = (state[0] for state in states)
+        return np.array([k.scores if self.remembers else k.act(k.seen, k.masks) for k in looks])
+
+    def fingerprint(self) -> str:
+        """A live object has no file to hash, so this hashes a little play from fixed seeds."""
+        protocol, config = Protocol("sample", random_share=0.2), RecordConfig(200, 100)
+        played = record(self.game, self, protocol, config, view=StateView(size=16), seed=0)
+        parts: list[Any] = []
+        for each in played.episodes:
+            parts += [each.labels, each.rewards, *(step[1] for step in each.footage)]
+            parts += [] if each.logits is None else [each.logits.round(2)]
+        return f"{hash_frame(np.concatenate([part.ravel().view(np.uint8) for part in parts])):x}"
+
+    def repeats(self, recording: GymRecording) -> bool:
+        """Whether the agent answers every recorded observation as the recording says."""
+        try:
+            return all(map(self._repeats, recording.episodes))
+        except ProtoxError:  # the observations were not kept, or it cannot take them
+            return False
+
+    def _repeats(self, episode: Episode) -> bool:
+        act = self._begin()
+        for time, (_, _, packed) in enumerate(episode.footage):
+            then = None if episode.logits is None else episode.logits[time]
+            allowed = None if then is None else then > then.max() - CERTAIN + 1
+            scores = act(unpack_input(packed), allowed)
+            alike = then is None or np.allclose(scores, then, atol=1e-4)
+            if not alike or scores.argmax() != episode.labels[time]:
+                return False
+        return True
