@@ -13,8 +13,9 @@ from benchmarks.timing import Result, result, seconds
 from protox_lib.importers.recordings import ReadOptions, read_demos
 
 FEW, MANY, LENGTH, TARGET = 300, 3000, 5, 0.7
-FRAMES = np.random.default_rng(0).integers(0, 256, (LENGTH, 32, 32), np.uint8)
-ACTIONS = np.arange(LENGTH) % 3
+NOISE = np.random.default_rng(0).integers(0, 256 // LENGTH, (LENGTH, 32, 32), np.uint8)
+FRAMES = NOISE.cumsum(axis=0, dtype=np.uint8)  # each builds on the last, as frames of play do
+ACTIONS = (np.arange(LENGTH) + 1) % 3
 
 
 def frames_and_a_table(folder: Path, episodes: int) -> None:

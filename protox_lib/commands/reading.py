@@ -59,10 +59,18 @@ def _read_options(
         bool, _flag("Open pickled data, which can run any code.", "--trust-pickle")
     ] = False,
     action_shift: Annotated[
-        int, _flag("Give 1 if each row holds the action that led to its frame.", metavar="ROWS")
-    ] = 0,
+        int | None,
+        _flag("1 if each row holds the action that led to its frame, 0 if not.", metavar="ROWS"),
+    ] = None,
     encoding: Annotated[
-        str | None, _flag("Encoding of a table's text, such as cp1251.", metavar="NAME")
+        str | None,
+        _flag("Encoding of a table that is not Unicode, such as cp1251.", metavar="NAME"),
+    ] = None,
+    order: Annotated[
+        str | None, _flag("What gives the order of play, or 'rows' for as saved.", metavar="NAME")
+    ] = None,
+    blank_action: Annotated[
+        str | None, _flag("The action that a blank stands for, or 'skip'.", metavar="NAME")
     ] = None,
 ) -> "ReadOptions":
     from protox_lib.importers.recordings import ReadOptions
@@ -82,12 +90,23 @@ def _read_options(
         trust_pickle=trust_pickle,
         action_shift=action_shift,
         encoding=encoding,
+        order=order,
+        blank_action=blank_action,
     )
 
 
 def with_read_options(command: Command) -> Command:
     """Give a typer command the reading flags. It receives them as one keyword, ``options``."""
     return with_flags(command, _read_options, "options")
+
+
+def _is_sheet(path: Path) -> bool:
+    """By its title. A report holds a contact sheet too, but no name of a user's can hold a tag."""
+    try:
+        with path.open("rb") as file:
+            return b"\n<title>What was read: " in file.read(1000)
+    except OSError:
+        return False
 
 
 @with_read_options
@@ -101,6 +120,9 @@ def inspect_command(
         Path | None,
         typer.Option(metavar="FILE.html", help="Write a page of frames with their actions."),
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let the sheet replace another kind of page.")
+    ] = False,
     options: "ReadOptions",
 ) -> None:
     """Say what was read from demonstrations, and what was assumed, before any training."""
@@ -109,6 +131,10 @@ def inspect_command(
 
     if sheet and sheet.suffix.lower() not in (".html", ".htm"):  # or a slip could replace the data
         raise ProtoxError(f"--sheet writes a web page, so {sheet} must end in .html.")
+    if sheet and sheet.exists() and not (overwrite or _is_sheet(sheet)):
+        raise ProtoxError(
+            f"{sheet} exists, and is not a contact sheet. Choose another name, or pass --overwrite."
+        )
     demonstrations, inspection = read_demos(demos, options)
     if sheet:
         from protox_lib.viz.contact_sheet import contact_page

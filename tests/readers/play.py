@@ -45,13 +45,13 @@ class Play:
 
 
 def make_play(seed=0, lengths=(12, 5, 7), shape=(20, 24, 3)):
-    """A bright square wanders over a background that differs between episodes."""
+    """A bright square drifts over a background that differs between episodes."""
     random = np.random.default_rng(seed)
     frames = []
     for length in lengths:
         background = random.integers(1, 120, shape, np.uint8)
         for time in range(length):
-            top, left = random.integers(0, shape[0] - 3), time % (shape[1] - 3)
+            top, left = (time + background[0, 0, 0]) % (shape[0] - 3), time % (shape[1] - 3)
             frames.append(background.copy())
             frames[-1][top : top + 3, left : left + 3] = (255, 200, 130)[: shape[2]]
     actions = random.permutation(len(frames)) % 3

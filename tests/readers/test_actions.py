@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from readers.play import SMALL, Play, assert_reads_as, make_play, warnings_of
+from readers.play import SMALL, Play, assert_reads_as, make_play
 
 from protox_lib.importers.recordings import read_demos
 from protox_lib.runtime.errors import ProtoxError
@@ -80,13 +80,16 @@ def test_a_shift_stays_within_each_episode(filler):
     assert_reads_as(PLAY.arrays(actions=late), acted, replace(SMALL, action_shift=1))
 
 
-def test_a_shift_is_suggested_by_the_motion_or_by_a_filler():
-    random = np.random.default_rng(0)
-    actions = random.integers(0, 3, 300)
-    frames = np.zeros((300, 40, 40), np.uint8)
-    for frame, left in zip(frames, np.r_[0, np.cumsum(actions - 1)] % 32, strict=False):
-        frame[30:34, left : left + 8] = 255
-    assert "--action-shift" not in warnings_of({"obs": frames, "actions": actions})
-    assert "motion before" in warnings_of({"obs": frames[1:], "actions": actions[:-1]})
-    late = np.where(PLAY.starts, 0, np.arange(60) % 2 + 1)
-    assert "filler. If a row holds" in warnings_of(PLAY.arrays(actions=late))
+def test_none_may_mean_that_no_key_was_pressed():
+    arrays = PLAY.arrays(actions=[["a", None, "c"][action] for action in PLAY.actions])
+    with pytest.raises(ProtoxError, match="--blank-action"):
+        read_demos(arrays)
+    assert_reads_as(arrays, PLAY, replace(SMALL, blank_action="b"))
+
+
+def test_a_negative_action_may_be_a_filler():
+    assert_reads_as(PLAY.arrays(actions=PLAY.actions - 1), PLAY)
+    arrays = PLAY.arrays(actions=np.array([-1, 0, 2])[PLAY.actions])
+    with pytest.raises(ProtoxError, match="negative.*--action-names"):
+        read_demos(arrays)
+    assert_reads_as(arrays, PLAY, replace(SMALL, action_names=("a", "b", "c")))

@@ -1,5 +1,6 @@
 """Arrays that need an option, a warning or a plain refusal."""
 
+import shutil
 from dataclasses import replace
 
 import h5py
@@ -59,6 +60,8 @@ def parallel(count, colours):
         ({"dones": changed(PLAY.ends, 2, np.nan)}, "'dones' holds NaN"),
         ({"dones": np.zeros((STEPS, 4))}, "parallel"),
         ({"episode_ids": np.arange(STEPS) % 4}, "interleaved"),
+        ({"episode_ids": np.arange(STEPS) // 8}, "disagree.*step 12.*--episode-key"),
+        ({"obs": PLAY.frames // 32}, "from 0 to 7.*--pixel-range"),
     ],
 )
 def test_faults_are_named(changes, message):
@@ -111,12 +114,9 @@ def test_options_that_do_not_fit(options, message):
         ({"dones": None}, "one episode"),
         ({"actions": LONG.actions * 0 + 1}, "Only one action, '1'"),
         ({"actions": changed(LONG.actions, 5, 3)}, "rare actions: '3'"),
-        ({"actions": LONG.actions - 1}, "negative"),
         ({"obs": LONG.frames[[0] * 130]}, "All frames are identical"),
         ({"obs": LONG.frames[LONG.ids]}, "identical to the step before"),
-        ({"obs": LONG.frames[np.arange(130) % 5]}, "repeat training data"),
-        ({"obs": LONG.frames // 32}, "brightest pixel is 7"),
-        ({"episode_ids": np.arange(130) // 30}, "disagree"),
+        ({"obs": LONG.frames[np.arange(130) // 2 % 15]}, "repeat training data"),
         (PLAY.arrays(), "too few"),
     ],
 )
@@ -140,9 +140,10 @@ def test_grey_frames_in_three_channels_are_not_a_stack():
 
 def test_stacks_that_do_not_follow_each_other_are_kept_whole():
     stacks = make_play(lengths=[24], shape=(16, 16, 1)).stacked(4)[..., 0][::-1]
-    demos, inspection = read_demos(
-        GREY.arrays(obs=stacks[::2], actions=[0, 1] * 6, dones=None), SMALL
-    )
+    arrays = GREY.arrays(obs=stacks[::2], actions=[0, 1] * 6, dones=None)
+    with pytest.raises(ProtoxError, match="shuffled.*--layout"):
+        read_demos(arrays)
+    demos, inspection = read_demos(arrays, replace(SMALL, layout="shw"))
     np.testing.assert_array_equal(demos.states[:], stacks[::2])
     assert any("shuffled" in warning for warning in inspection.warnings)
 
@@ -202,3 +203,5 @@ def test_the_protox_authors_npz(tmp_path):
     np.testing.assert_array_equal(demos.episode_ids, PLAY.ids)
     np.testing.assert_array_equal(demos.motion(20), colour[17:21])
     assert_reads_as(tmp_path / "a.npz", PLAY, replace(SMALL, colour=True))
+    shutil.copy(tmp_path / "a.npz", tmp_path / "b.npz")
+    np.testing.assert_array_equal(read_demos(tmp_path, SMALL)[0].motion(44), colour[17:21])

@@ -47,10 +47,10 @@ def test_every_option_has_a_flag_and_is_documented():
     flags = (
         "--action-names=a,b --crop=1,2,3,4 --colour --size=32 --depth=2 --frame-key=f "
         "--action-key=a --episode-key=e --layout=hw --pixel-range=-1,1 --bgr --trust-pickle "
-        "--action-shift=1 --encoding=cp1251"
+        "--action-shift=1 --encoding=cp1251 --order=rows --blank-action=b"
     )
     expected = (("a", "b"), (1, 2, 3, 4), True, 32, 2, "f", "a", "e", "hw", (-1, 1), True, True)
-    assert received(*flags.split()) == ReadOptions(*expected, 1, "cp1251")
+    assert received(*flags.split()) == ReadOptions(*expected, 1, "cp1251", "rows", "b")
     page = (Path(__file__).parents[2] / "book/reference/formats.md").read_text()
     for field in fields(ReadOptions):
         flag = "--" + field.name.replace("_", "-")
@@ -91,6 +91,19 @@ def test_the_contact_sheet_shows_the_states_frames_with_their_actions(tmp_path):
     assert "4, 9, 2, 5" in text and "too few" in text and "<script>" not in text
     with pytest.raises(ProtoxError, match="must end in .html"):
         run(inspect_command, tmp_path / "a.npz", "--sheet", tmp_path / "a.npz")
+
+
+def test_a_sheet_replaces_only_a_sheet(tmp_path):
+    np.savez(tmp_path / "a.npz", **make_play().arrays())
+    page = tmp_path / "report.html"
+    command = (inspect_command, tmp_path / "a.npz", "--sheet", page)
+    page.write_text("<title>Finished work</title>")
+    with pytest.raises(ProtoxError, match="--overwrite"):
+        run(*command)
+    assert page.read_text() == "<title>Finished work</title>"
+    run(*command, "--overwrite")
+    run(*command, "--action-names=up,down,jump")
+    assert "jump" in page.read_text()
 
 
 def test_the_contact_sheet_is_small_for_any_data():

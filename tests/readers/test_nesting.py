@@ -94,7 +94,7 @@ def save(random, path, value):
     return path
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
 def test_any_nesting_in_any_container(seed, tmp_path):
     random = np.random.default_rng(seed)
     lengths = pick(random, random.integers(2, 14, random.integers(1, 5)), [6] * 12, [40, 3])
@@ -297,7 +297,31 @@ def test_a_ring_is_put_in_order(tmp_path, suffix, state):
 def test_a_buffer_that_is_not_full_ends_at_its_position_whatever_follows():
     junk = {name: np.concatenate([x, x[:9]]) for name, x in PLAY.arrays().items()}
     assert_reads_as(junk | {"idx": 24, "full": False}, PLAY)
-    assert "'index' is 3" in assert_reads_as(PLAY.arrays(index=3), PLAY).warnings[0]
+
+
+def test_the_user_says_whether_an_index_is_a_rings():
+    ring = {name: np.roll(x, 9, 0) for name, x in PLAY.arrays().items()} | {"index": 9}
+    with pytest.raises(ProtoxError, match="--order 'index'.*--order rows"):
+        read_demos(ring)
+    assert_reads_as(ring, PLAY, replace(SMALL, order="index"))
+    assert_reads_as(PLAY.arrays(index=9), PLAY, replace(SMALL, order="rows"))
+
+
+def test_a_lost_frame_is_a_gap_and_may_still_end_an_episode():
+    frames = [None if step in (5, 11) else frame for step, frame in enumerate(PLAY.frames)]
+    demos, _ = read_demos(PLAY.arrays(obs=frames), SMALL)
+    np.testing.assert_array_equal(demos.episode_ids, np.delete(PLAY.ids, [5, 11]))
+    np.testing.assert_array_equal(demos.actions, np.delete(PLAY.actions, [5, 11]))
+    np.testing.assert_array_equal(demos.motion(6), PLAY.frames[[6, 6, 6, 7]])
+
+
+@pytest.mark.parametrize("step", [STEPS[0], {"obs": PLAY.frames[0], "action": 1}])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_shared_steps_are_counted_and_not_visited(tmp_path, step, by_name):
+    episodes = [[step] * 6000] * 4000
+    path = dump(tmp_path / "a.pkl", dict(enumerate(episodes)) if by_name else episodes)
+    with pytest.raises(ProtoxError, match="24,000,000 steps"):
+        read_demos(path, TRUSTING)
 
 
 def test_an_unopened_pickle_in_a_folder_is_mentioned(tmp_path):

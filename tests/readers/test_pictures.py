@@ -84,6 +84,22 @@ def test_accents(tmp_path, stored, listed):
     assert_reads_as(write_log(tmp_path, names), PLAY)
 
 
+@pytest.mark.parametrize(
+    ("near", "far", "dtype"), [(0.992, 0.997, "f4"), (20, 20.5, "f8"), (40_000, 40_255, "u2")]
+)
+def test_a_narrow_range_of_depths_keeps_its_levels(near, far, dtype):
+    grey = replace(PLAY, frames=PLAY.frames[..., :1].copy())
+    grey.frames[-1, 0, 0] = 0
+    assert_reads_as(grey.arrays(obs=(near + grey.frames / 255 * (far - near)).astype(dtype)), grey)
+
+
+def test_depths_beside_a_zero_for_no_reading_need_their_range():
+    depths = np.random.default_rng(0).uniform(0.992, 0.997, (24, 20, 24))
+    depths[:, 0, 0] = 0
+    with pytest.raises(ProtoxError, match="from 0.992.*--pixel-range"):
+        read_demos(PLAY.arrays(obs=depths))
+
+
 def film(path, levels):
     """Each frame is red, at one of the levels."""
     codec = cv2.VideoWriter_fourcc(*{".avi": "MJPG"}.get(path.suffix, "mp4v"))
@@ -138,3 +154,52 @@ def test_a_playlist_is_not_followed_and_a_video_needs_a_table(tmp_path):
 def test_an_array_of_frames_and_a_table(tmp_path):
     np.save(tmp_path / "frames.npy", PLAY.frames)
     assert_reads_as(write_log(tmp_path), PLAY)
+
+
+IN_TURN = np.lexsort((PLAY.ids, np.arange(24) - np.searchsorted(PLAY.ids, PLAY.ids)))
+SHUFFLED = np.random.default_rng(0).permutation(24)
+
+
+@pytest.mark.parametrize(
+    ("stored", "listed", "header"),
+    [
+        (IN_TURN, IN_TURN, "frame,episode,action,note"),  # three games at once
+        (IN_TURN, IN_TURN, "note,episode,action,remark"),
+        (IN_TURN, range(24), "frame,episode,action,note"),  # and then sorted by episode
+        (range(24), SHUFFLED, "frame,episode,action,note"),
+        (SHUFFLED, SHUFFLED, "frame,episode,action,step"),
+    ],
+)
+@pytest.mark.parametrize("first", [0, 1])
+def test_frames_follow_their_rows(tmp_path, stored, listed, header, first):
+    places = np.argsort(stored) + first
+    rows = (f"{places[at]},{PLAY.ids[at]},{PLAY.actions[at]},{at}" for at in listed)
+    (tmp_path / "log.csv").write_text("\n".join([header, *rows]))
+    np.save(tmp_path / "frames.npy", PLAY.frames[stored])
+    assert_reads_as(tmp_path, PLAY)
+    film(tmp_path / "log.avi", np.array(stored).tolist())
+    assert levels_of(tmp_path)[0] == list(range(24))
+
+
+def test_the_turns_of_another_game_are_no_gaps(tmp_path):
+    play, stored = make_play(lengths=(20, 4)), [0, 20, 1, 21, 2, 22, 3, 23, *range(4, 20)]
+    rows = (f"{place},{play.ids[at]},{play.actions[at]}" for place, at in enumerate(stored))
+    (tmp_path / "log.csv").write_text("\n".join(["frame,episode,action", *rows]))
+    np.save(tmp_path / "frames.npy", play.frames[stored])
+    assert_reads_as(tmp_path, play)
+
+
+def test_a_sorted_table_must_name_its_frames(tmp_path):
+    rows = (f"{at},{PLAY.ids[at]},{PLAY.actions[at]}" for at in SHUFFLED)
+    (tmp_path / "log.csv").write_text("\n".join(["step,episode,action", *rows]))
+    np.save(tmp_path / "frames.npy", PLAY.frames)
+    with pytest.raises(ProtoxError, match="sorted.*--frame-key"):
+        read_demos(tmp_path)
+    assert_reads_as(tmp_path, PLAY, replace(SMALL, frame_key="step"))
+
+
+def test_a_spare_frame_and_numbers_from_one_are_ambiguous(tmp_path):
+    np.save(tmp_path / "frames.npy", PLAY.frames[[0, *range(24)]])
+    with pytest.raises(ProtoxError, match="numbered from 1"):
+        read_demos(write_log(tmp_path, range(1, 25)))
+    assert_reads_as(tmp_path, PLAY, replace(SMALL, action_shift=0))

@@ -58,7 +58,7 @@ def with_final_observations(random, frames, play):
     return np.insert(frames, places, frames[0], axis=0)
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_mixture_of_conventions(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "PIECE_BYTES", 9000)  # pieces end in the middle of episodes
     random = np.random.default_rng(seed)

@@ -3,16 +3,18 @@
 import csv
 import io
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
 from PIL import Image
-from readers.play import SMALL, assert_reads_as, make_play, warnings_of
+from readers.play import SMALL, Play, assert_reads_as, make_play, warnings_of
 
 from protox_lib.importers.recordings import read_demos
 from protox_lib.runtime.errors import ProtoxError
 
 PLAY = make_play()
+BY_CHANCE = np.random.default_rng(0).permutation(9999)[:24]
 ROWS = [f"{step}.png,{PLAY.actions[step]},{PLAY.ids[step]}" for step in range(24)]
 
 
@@ -64,7 +66,7 @@ def test_any_mixture_of_table_habits(seed, folder):
     (folder / "README.txt").write_text("Each row has the action that I took.\n")
 
     options = replace(SMALL, action_names=tuple(actions)) if actions[0] == "Down" else SMALL
-    if encoding == "cp1252":  # one accented word is too little to guess a code page by
+    if encoding == "cp1252":
         options = replace(options, encoding=encoding)
     inspection = assert_reads_as(pick(folder, table), PLAY, options)
     assert not any("left out" in warning for warning in inspection.warnings)
@@ -104,7 +106,7 @@ def test_a_column_of_steps_outranks_the_names(tmp_path):
     [
         ([], False, "no row: 1 ('5.png')"),
         ([], True, "jump 1 times"),
-        (["5.png,,0"], False, "action is missing: 1, from line 7"),
+        (["5.png,,0"], False, "action is missing: 1"),
         ([",1,0"], False, "image is missing: 1, from line 7"),
         ([ROWS[5]], True, "image is missing: 1, from line 7"),
     ],
@@ -112,11 +114,57 @@ def test_a_column_of_steps_outranks_the_names(tmp_path):
 def test_no_state_reaches_across_a_missing_step(folder, row, lose_image, warning):
     if lose_image:
         (folder / "frames/5.png").unlink()
-    demos, inspection = read_demos(write(folder, ROWS[:5] + row + ROWS[6:]), SMALL)
+    skipping = replace(SMALL, blank_action="skip")
+    demos, inspection = read_demos(write(folder, ROWS[:5] + row + ROWS[6:]), skipping)
     assert warning in " ".join(inspection.warnings)
     np.testing.assert_array_equal(demos.actions, np.delete(PLAY.actions, 5))
     np.testing.assert_array_equal(demos.episode_ids, np.delete(PLAY.ids, 5))
     np.testing.assert_array_equal(demos.motion(6), PLAY.frames[[6, 6, 6, 7]])
+    assert demos.times[4:7].tolist() == [4, 6, 7] and demos.times[11] == 0
+
+
+SECONDS = np.cumsum(np.random.default_rng(0).uniform(0.05, 0.1, 24)) + 59  # into the next minute
+SECONDS[8:] += 9
+DATES = [datetime(2024, 5, 1, 12) + timedelta(seconds=second) for second in SECONDS]
+
+
+@pytest.mark.parametrize(
+    ("names", "times"),
+    [
+        ([f"{date:centre_%Y_%m_%d_%H_%M_%S_%f}"[:-3] for date in DATES], [""] * 24),
+        ([round(1.7e9 + second, 2) for second in SECONDS], [""] * 24),
+        (
+            [f"{x * 1000 + 1.7e12:.0f}_key{at % 3}" for at, x in enumerate(SECONDS)],
+            [0] * 24,
+        ),
+        (range(24), DATES),
+    ],
+)
+def test_a_pause_is_a_gap(tmp_path, names, times):
+    write_named(tmp_path, [f"{name}.png" for name in names], "file,action,timestamp", times)
+    demos, _ = read_demos(tmp_path, SMALL)
+    assert (demos.stacks[:, 0] == demos.stacks[:, -1]).nonzero()[0].tolist() == [0, 8]
+
+
+@pytest.mark.parametrize("blank", ["", "null"])
+def test_the_user_says_what_a_blank_action_is(folder, blank):
+    names = np.array(["left", blank, "right"])[PLAY.actions]
+    write(folder, map("{}.png,{},{}".format, range(24), names, PLAY.ids))
+    with pytest.raises(ProtoxError, match=r"blank at .* on line \d.*--blank-action"):
+        read_demos(folder)
+    assert_reads_as(folder, PLAY, replace(SMALL, blank_action="noop"))
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " "])
+def test_a_table_with_no_header(folder, mark):
+    (folder / "log.csv").write_text("\n".join(ROWS).replace(",", mark))
+    assert_reads_as(folder, PLAY, replace(SMALL, action_key="column 2", episode_key="column 3"))
+
+
+def test_long_lines_are_read_whole(folder):
+    others = "".join(f'"sensor {at:0100}",' for at in range(1200))
+    rows = ["x" * 140_000 + "," * 1200 + row for row in ROWS]
+    assert_reads_as(write(folder, rows, others + "frame,action,episode"), PLAY)
 
 
 def test_spellings_of_one_name_are_one_action(folder):
@@ -137,18 +185,17 @@ def test_a_failed_formula_starts_no_episode(folder):
 
 @pytest.mark.parametrize("form", ["{}", "game {}"])
 @pytest.mark.parametrize("junk", [["inf"], ["-Infinity"] * 2, ["?", "###"], ["oops"], ["0.5"]])
-def test_junk_starts_no_episode_and_is_mentioned(folder, form, junk):
+def test_junk_among_the_ids_is_named(folder, form, junk):
     ids = [form.format(episode) for episode in PLAY.ids]
     ids[4 : 4 + len(junk)] = junk
-    assert_reads_as(write(folder, map("{}.png,{},{}".format, range(24), PLAY.actions, ids)), PLAY)
-    assert "first on line 6. That is no episode's id" in warnings_of(folder)
+    with pytest.raises(ProtoxError, match="Line 6 .* no episode's id"):
+        read_demos(write(folder, map("{}.png,{},{}".format, range(24), PLAY.actions, ids)))
 
 
-@pytest.mark.parametrize(("ids", "mentioned"), [(["1", "warm-up", "3"], True), ("abc", False)])
-def test_an_episode_may_have_a_name(folder, ids, mentioned):
+@pytest.mark.parametrize("ids", [["1", "warm-up", "3"], "abc"])
+def test_an_episode_may_have_a_name(folder, ids):
     rows = [f"{step}.png,{PLAY.actions[step]},{ids[PLAY.ids[step]]}" for step in range(24)]
     assert_reads_as(write(folder, rows), PLAY)
-    assert ("numbered alike, but not 'warm-up'" in warnings_of(folder)) == mentioned
 
 
 def test_a_repeated_row_counts_once(folder):
@@ -160,7 +207,7 @@ def test_a_repeated_row_counts_once(folder):
     ("header", "rows", "message"),
     [
         ("frame,key,episode", ROWS, "--action-key"),
-        (ROWS[0], ROWS[1:], "add a header"),
+        (ROWS[0], ROWS[1:], "no header.*column 1"),
         ("frame,action,action", ROWS, "--action-key"),
         ("frame,action,episode", [], "empty"),
         ("frame,action,episode", [*ROWS, "0.png,9,0"], "Lines 2 and 26.*two actions"),
@@ -188,7 +235,7 @@ def test_a_control_that_is_no_number_is_named(folder, cell):
 def test_columns_of_ticks_numbers_and_words_combine(folder):
     def counts(cells):
         rows = [f"{at},{cells[at % 4]}" for at in range(24)]
-        options = replace(SMALL, action_key="a,b")
+        options = replace(SMALL, action_key="a,b", blank_action="skip")
         return read_demos(write(folder, rows, "frame,a,b"), options)[1].action_counts
 
     assert counts(["x,0", ",1", "x,1", "x,"]) == {"b": 6, "a": 6, "a+b": 6}
@@ -248,9 +295,8 @@ def write_named(folder, names, header="file,action,episode", extra=PLAY.ids, ord
     "names",
     [
         [f"{round(1700000000 + step * 0.07, 2)}.png" for step in range(24)],
-        [f"shot_{step * 7919 % 10007}.png" for step in range(1, 25)],
-        [f"{step * 7 % 24}.png" for step in range(24)],
-        [f"{23 - step}.png" for step in range(24)],
+        [f"shot_{number}.png" for number in BY_CHANCE],
+        [f"{step:04}_{action}.png" for step, action in enumerate(PLAY.actions)],
         [f"{a}/{sum(PLAY.actions[:step] == a)}.png" for step, a in enumerate(PLAY.actions)],
     ],
 )
@@ -274,19 +320,31 @@ def test_a_countdown_or_a_duration_gives_no_order(tmp_path, times):
     assert_reads_as(tmp_path, replace(PLAY, ids=PLAY.ids * 0))
 
 
-def test_a_sorted_table_keeps_its_order_and_is_mentioned(tmp_path):
-    order = sorted(range(24), key=str)
+@pytest.mark.parametrize("order", [sorted(range(24), key=str), range(24)[::-1]])
+def test_the_user_says_whether_names_or_rows_give_the_order(tmp_path, order):
     write_named(tmp_path, [f"{at}.png" for at in range(24)], "file,action,score", order=order)
-    play = replace(PLAY, frames=PLAY.frames[order], actions=PLAY.actions[order], ids=PLAY.ids * 0)
-    assert "add a column 'step'" in assert_reads_as(tmp_path, play).warnings[0]
+    with pytest.raises(ProtoxError, match="--order 'file'.*--order rows"):
+        read_demos(tmp_path)
+    assert_reads_as(tmp_path, replace(PLAY, ids=PLAY.ids * 0), replace(SMALL, order="file"))
+    play = Play(PLAY.frames[order], PLAY.actions[order], PLAY.ids * 0)
+    assert_reads_as(tmp_path, play, replace(SMALL, order="rows"))
 
 
-@pytest.mark.parametrize("column", ["time", "timestamp"])
-def test_times_give_the_order_of_a_table_that_is_sorted_by_name(tmp_path, column):
-    numbers = np.random.default_rng(0).permutation(24)
+def test_times_give_the_order_of_a_table_that_is_sorted_by_name(tmp_path):
+    numbers, play = BY_CHANCE, replace(PLAY, ids=PLAY.ids * 0)
     names, times = [f"{number}.png" for number in numbers], np.arange(24) / 4
-    write_named(tmp_path, names, f"file,action,{column}", times, numbers.argsort())
-    assert_reads_as(tmp_path, replace(PLAY, ids=PLAY.ids * 0))
+    write_named(tmp_path, names, "file,action,timestamp", times, numbers.argsort())
+    assert_reads_as(tmp_path, play)
+    write_named(tmp_path, names, "file,action,time", times, numbers.argsort())  # or durations?
+    with pytest.raises(ProtoxError, match="--order 'time'"):
+        read_demos(tmp_path)
+    assert_reads_as(tmp_path, play, replace(SMALL, order="time"))
+
+
+def test_names_that_give_no_order_are_not_paired_with_rows(tmp_path):
+    names = [f"{number}.png" for number in BY_CHANCE]
+    with pytest.raises(ProtoxError, match="cannot be paired"):
+        read_demos(write(write_named(tmp_path, names), map(str, PLAY.actions), "action"))
 
 
 def test_an_id_that_returns_is_a_new_episode(tmp_path):
@@ -309,18 +367,18 @@ def test_a_folder_and_a_table_for_each_episode(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "given", "names"),
-    [
-        ("cp1251", None, ["влево", "вправо", "стоп"]),
-        ("koi8-r", None, ["влево", "вправо", "стоп"]),
-        ("cp1252", None, ["arrêt", "droite", "gauche"]),
-        ("cp866", None, ["влево", "вправо", "стоп"]),
-        ("shift_jis", "shift_jis", ["上", "右", "左"]),
-    ],
+    ("encoding", "names"),
+    [("cp1251", ["влево", "вправо", "стоп"]), ("cp1252", ["arrêt", "droite", "gauche"])],
 )
-def test_code_pages(folder, encoding, given, names):
+def test_a_code_page_must_be_named(folder, encoding, names):
     rows = (f"{at}.png,{names[PLAY.actions[at]]},{PLAY.ids[at]}\n" for at in range(24))
-    (folder / "log.csv").write_text("frame,action,episode\n" + "".join(rows), encoding=encoding)
-    inspection = assert_reads_as(folder, PLAY, replace(SMALL, encoding=given))
+    (folder / "log.txt").write_text("frame,action,episode\n" + "".join(rows), encoding=encoding)
+    with pytest.raises(ProtoxError, match="--encoding"):
+        read_demos(folder)
+    inspection = assert_reads_as(folder, PLAY, replace(SMALL, encoding=encoding))
     assert list(inspection.action_counts) == names
-    assert ("--encoding" in str(inspection)) == (given is None)
+
+
+def test_notes_in_a_code_page_are_passed_over(folder):
+    (folder / "notes.txt").write_text("Séance du matin", encoding="cp1252")
+    assert_reads_as(write(folder), PLAY)

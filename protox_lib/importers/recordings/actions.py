@@ -133,10 +133,13 @@ def _from_numbers(actions: np.ndarray, names: tuple[str, ...] | None, notes: Not
             f"{MAX_ACTIONS:,} actions. Number them from 0, or choose others with --action-key."
         )
     if values[0] < 0:
-        notes.warn(
-            f"Some actions are negative, so {values} were numbered from 0 in that order. "
-            "If a negative value stands for a missing action, remove those steps."
-        )
+        if values[0] != -values[-1] and names is None:  # -1, 0 and 1 are left, straight and right
+            raise ProtoxError(
+                f"The actions are {values}. A negative one may be a filler: remove its steps or, "
+                "if it opens each episode, pass --action-shift 1. If all are actions, name them "
+                "in this order with --action-names."
+            )
+        notes.assume(f"Some actions are negative, so {values} were numbered from 0 in that order.")
         actions = np.unique(actions, return_inverse=True)[1]
     else:
         values = list(range(values[-1] + 1))

@@ -21,6 +21,7 @@ from protox_lib.importers.recordings.values import Fields, axes
 from protox_lib.runtime.errors import ProtoxError
 
 SCREENS = "color_observations"  # the ProtoX authors save these beside their grey stacks
+FOUND = "has a frame"
 
 
 def from_parts(
@@ -54,16 +55,17 @@ def _steps(
     if not (kinds := marker_kinds(fields, options.episode_key)):
         ends = _no_next_frame(fields, frames)
         fields, kinds = fields | ends, dict.fromkeys(ends, "ends")
-    wanted = [frames, *controls, *kinds, *[SCREENS] * (SCREENS in fields)]
-    lost = [frame is None for frame in fields[frames]] if isinstance(fields[frames], list) else []
-    if any(np.trim_zeros(np.logical_not(lost)) == 0):
-        notes.warn(f"Steps left out as they have no frame: {sum(lost):,}.")
-    arrays = {name: _rows(name, fields[name], lost) for name in wanted}
+    wanted = [frames, *controls, *kinds, SCREENS]
+    if isinstance(stored := fields[frames], list) and any(frame is None for frame in stored):
+        # Such a row is left out last, since it may end an episode. Until then it borrows a frame.
+        some = next((frame for frame in stored if frame is not None), None)
+        fields = fields | {frames: [some if frame is None else frame for frame in stored]}
+        fields[FOUND] = np.array([frame is not None for frame in stored])
+    arrays = {name: _rows(name, fields[name]) for name in [*wanted, FOUND] if name in fields}
     check_steps(len(arrays[frames]), repr(frames))
     if not len(arrays[controls[0]]):
         return None
-    screens = arrays.pop(SCREENS, None) if frames != SCREENS else None
-    arrays = buffers.in_order(arrays, fields if alone else {}, notes)
+    arrays = buffers.in_order(arrays, fields if alone else {}, options.order, notes)
     observations = decoded(arrays[frames], folder)
     columns = [np.asarray(arrays[name]) for name in controls]
     actions = np.column_stack(columns) if len(columns) > 1 else columns[0]
@@ -75,11 +77,16 @@ def _steps(
         starts = _starts(markers, kinds, len(observations), len(actions), alone, notes)
     mask = acted_on(len(observations), starts, notes)
     # A crop counts the pixels of the states, so it would not fit pictures of another size.
+    screens = arrays.get(SCREENS) if frames != SCREENS else None
     shown = screens.keep(mask) if screens and len(screens) == len(mask) else None
     shown = None if any(options.crop) else shown
     names = list(map(leaf, controls)) if actions.shape[1:] == (len(controls),) != (1,) else []
     gaps = np.zeros_like(starts)
-    return Steps(format, observations.keep(mask), actions, starts, gaps, names, screens=shown)
+    steps = Steps(format, observations.keep(mask), actions, starts, gaps, names, screens=shown)
+    if FOUND in arrays:
+        steps = steps.keep(found := np.asarray(arrays[FOUND])[mask])
+        notes.assume(f"Rows left out as they have no frame: {np.sum(~found):,}.")
+    return steps.fill_blanks(options, "at step {:,}".format)
 
 
 def _no_next_frame(fields: Fields, frames: str) -> Fields:
@@ -101,12 +108,10 @@ def _frame_key(fields: Fields, options: ReadOptions) -> str:
     return only(found, fields, what, "--frame-key")
 
 
-def _rows(name: str, value: Any, lost: Sequence[bool] = ()) -> Rows:
-    """A value as rows, without the ``lost`` ones. A list of pictures is not copied."""
+def _rows(name: str, value: Any) -> Rows:
+    """A value as rows. A list of pictures is not copied."""
     if isinstance(value, Rows):
         return value
-    if any(lost) and axes(value) and len(value) == len(lost):
-        value = [item for item, gone in zip(value, lost, strict=True) if not gone]
     if not isinstance(value, list):
         return Rows.of(name, np.atleast_1d(value))
     shapes = {getattr(item, "shape", None if axes(item) or item is None else ()) for item in value}

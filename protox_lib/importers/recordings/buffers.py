@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from protox_lib.importers.recordings.names import listing, matching
+from protox_lib.importers.recordings.names import matching, named
+from protox_lib.importers.recordings.options import AS_SAVED
 from protox_lib.importers.recordings.rows import Rows, concatenate
 from protox_lib.importers.recordings.steps import Notes
 from protox_lib.importers.recordings.values import Fields
+from protox_lib.runtime.errors import ProtoxError
 
 OWNERS = ("next", "write", "insert", "cur", "curr", "current", "buffer", "mem", "memory")
 VAGUE_POSITIONS = ("idx", "index", "head", "top", "cntr", "counter")  # alone, they may be anything
@@ -14,17 +16,26 @@ POSITIONS = (*POINTERS, *(owner + word for owner in OWNERS for word in POINTERS 
 SIGNS = ("full", "isfull", "size", "capacity", "maxsize", "buffersize", "memsize", "maxlen")
 
 
-def in_order(arrays: dict[str, Rows], fields: Fields, notes: Notes) -> dict[str, Rows]:
+def in_order(
+    arrays: dict[str, Rows], fields: Fields, given: str | None, notes: Notes
+) -> dict[str, Rows]:
     """The filled rows, oldest first. ``arrays`` begins with the frames and the actions."""
     frames, *others = arrays.values()
     count = len(others[0])
     rows = [name for name, values in arrays.items() if len(values) >= count]  # a row a step
     position = _number(fields, POSITIONS + VAGUE_POSITIONS * bool(matching(fields, SIGNS))) or 0
+    if given == AS_SAVED:
+        position = 0
+    elif given:
+        if (number := _number(fields, (named(fields, given, "--order"),))) is None:
+            raise ProtoxError(f"--order needs a ring buffer's position, and {given!r} is none.")
+        position = number
     full, size = _number(fields, ("full", "isfull")), _number(fields, ("size",))
     if 0 < position < count and (full == 0 or size == position):
         empty = count - position
     else:
-        empty = _empty_tail(frames, [np.asarray(x) for x in others if len(x) >= count])
+        small = (x for x in others if len(x) >= count and (x is others[0] or len(x.shape) < 3))
+        empty = _empty_tail(frames, list(map(np.asarray, small)))
     if empty:
         notes.warn(f"The last {empty:,} rows were never filled, and were left out.")
         return arrays | {n: arrays[n].keep(np.arange(len(arrays[n]))[::-1] >= empty) for n in rows}
@@ -32,10 +43,11 @@ def in_order(arrays: dict[str, Rows], fields: Fields, notes: Notes) -> dict[str,
         notes.assume(f"This is a ring buffer, whose oldest step is in row {position % count:,}.")
         new = np.arange(count) < position % count
         return arrays | {n: concatenate([arrays[n].keep(~new), arrays[n].keep(new)]) for n in rows}
-    if not position and 0 < (vague := _number(fields, VAGUE_POSITIONS) or 0) < count:
-        notes.warn(
-            f"The rows were taken in order, although {listing(matching(fields, VAGUE_POSITIONS))} "
-            f"is {vague:,}. If a ring buffer writes there next, save that number as 'position'."
+    if not (position or given) and 0 < (vague := _number(fields, VAGUE_POSITIONS) or 0) < count:
+        name = matching(fields, VAGUE_POSITIONS)[0]
+        raise ProtoxError(
+            f"{name!r} is {vague:,}. If a ring buffer writes there next, pass --order {name!r}. If "
+            f"the rows are in the order of play, pass --order {AS_SAVED}."
         )
     return arrays
 

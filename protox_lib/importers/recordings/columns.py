@@ -7,8 +7,6 @@ import numpy as np
 
 from protox_lib.importers.recordings.actions import as_number
 from protox_lib.importers.recordings.gallery import whole_number
-from protox_lib.importers.recordings.names import listing
-from protox_lib.importers.recordings.steps import Notes
 from protox_lib.importers.recordings.table import Table, filled
 from protox_lib.runtime.errors import ProtoxError
 
@@ -38,30 +36,7 @@ def combined(table: Table, controls: list[str]) -> list[str]:
     return [str(list(map(_value, row))) if all(row[at] for at in needed) else "" for row in rows]
 
 
-def _without_junk(ids: list[str], table: Table, name: str, notes: Notes) -> list[str]:
-    """Blank what cannot be an id, and mention whatever else is unlike numbered ids."""
-    counts = Counter(filter(None, ids))
-    forms = {cell: re.sub(r"\d+", "0", cell) for cell in counts}
-    tally = Counter(forms[cell] for cell in ids if cell)
-    usual = next((form for form, n in tally.items() if "0" in form and 2 * n > tally.total()), None)
-    odd = [cell for cell in counts if usual and forms[cell] != usual]
-    junk = {cell for cell in counts if re.fullmatch(NO_ID, cell)}
-    junk |= {cell for cell in odd if counts[cell] == 1}
-    if junk:
-        first = next(line for line, cell in zip(table.lines, ids, strict=True) if cell in junk)
-        notes.warn(
-            f"{name!r} holds {listing(sorted(junk), 3)}, first on line {first}. That is no "
-            "episode's id, so the id above it was used. If that is wrong, write the id there."
-        )
-    if named_apart := [cell for cell in odd if cell not in junk]:
-        notes.warn(
-            f"Most ids under {name!r} are numbered alike, but not {listing(named_apart, 3)}. Each "
-            "of those was read as an episode. If it is not one, write the right id there."
-        )
-    return ["" if cell in junk else cell for cell in ids]
-
-
-def marker(table: Table, name: str, kind: str | None, notes: Notes) -> np.ndarray:
+def marker(table: Table, name: str, kind: str | None) -> np.ndarray:
     """A column as episode ids, which are text, or as flags, which are numbers."""
     cells = table.columns[name]
     flags = list(map(_value, cells))
@@ -69,8 +44,15 @@ def marker(table: Table, name: str, kind: str | None, notes: Notes) -> np.ndarra
     if kind == "ids" or (kind is None and odd is not None):
         numbers = map(whole_number, cells)
         tidy = [cell if n is None else str(n) for cell, n in zip(cells, numbers, strict=True)]
-        ids = [cell[:100].casefold() for cell in tidy]
-        return np.array(filled(_without_junk(ids, table, name, notes)))
+        ids = filled([cell[:100].casefold() for cell in tidy])
+        counts, around = Counter(ids), zip(["", *ids], ids, [*ids[1:], None], strict=False)
+        for row, (above, cell, below) in enumerate(around):
+            if re.fullmatch(NO_ID, cell) or (counts[cell] == 1 and above == below):
+                raise ProtoxError(
+                    f"Line {table.lines[row]} of {table.path} has {cells[row]!r} under {name!r}, "
+                    "which is no episode's id. Write the id there."
+                )
+        return np.array(ids)
     if odd is not None:
         raise ProtoxError(
             f"Line {table.lines[odd]} of {table.path} has {cells[odd]!r} under {name!r}. Write 0 "

@@ -51,8 +51,7 @@ def convert(
     if pixels.layout.size("s") > 1 and (breaks := run - source.starts.sum()) > 0.2 * steps:
         notes.warn(
             f"{breaks:,} stacks do not continue the stack before them, so each was kept as it is. "
-            "Are the steps shuffled or thinned out, or from parallel environments? Pre-training "
-            "needs steps in order."
+            "If the steps are shuffled, the test set is not separate play."
         )
     store = FrameStore(len(small), view.frame_shape)
     for index in range(len(small)):

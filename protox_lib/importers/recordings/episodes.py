@@ -4,17 +4,20 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from protox_lib.importers.recordings.names import (
-    MARKERS,
-    NOT_ENDS,
-    leaf,
-    listing,
-    matching,
-    named,
-    plain,
-)
+from protox_lib.importers.recordings.names import leaf, listing, matching, named, plain
 from protox_lib.importers.recordings.steps import Notes
 from protox_lib.runtime.errors import ProtoxError
+
+NOT_ENDS = ("notdone", "notdones", "nonterminal", "nonterminals")
+MARKERS = {
+    "ids": ("episode", "episodes", "episodeid", "episodeids", "episodeindex", "episodeschedule")
+    + ("episodenumber", "episodeidx", "ep", "epid", "trajid", "trajids", "trajectoryid"),
+    "lengths": ("episodelengths", "trajlengths"),
+    "starts": ("episodestart", "episodestarts", "isfirst"),
+    "ends": ("done", "dones", "terminal", "terminals", "terminated", "terminations", "timeout")
+    + ("timeouts", "truncated", "truncations", "episodeterminals", "episodeends", "islast")
+    + ("isterminal", "isdone", "donebuf", "terminalmemory", *NOT_ENDS),
+}
 
 
 def marker_kinds(names: Iterable[str], given: str | None) -> dict[str, str | None]:
@@ -48,9 +51,9 @@ def find_starts(
     notes.assume(f"Episodes come from {listing(names)}, read as episode {kind}.")
     for others, other_starts in found.values():
         if (other_starts & ~starts).any():
-            notes.warn(
-                f"{listing(names)} and {listing(others)} disagree about where episodes end. The "
-                "first was used; choose with --episode-key."
+            raise ProtoxError(
+                f"{listing(names)} and {listing(others)} disagree about where episodes end, first "
+                f"at step {(other_starts & ~starts).argmax():,}. Choose one with --episode-key."
             )
     return starts
 

@@ -156,14 +156,11 @@ def _without_overlap(rows: Rows, layouts: list[Layout]) -> Layout:
     for layout in layouts:
         if layout.size("s") == 1 and (layout.size("c") < 4 or rows.fetch or _alpha(layout, first)):
             return layout
-    stacks = [layout for layout in layouts if layout.size("s") > 1]
-    if len(stacks) == 1 and not _parallel(rows, stacks[0]):
-        return stacks[0]
     raise ProtoxError(
         f"Observations of shape {rows.shape[1:]} are ambiguous: they do not overlap from step to "
         "step as stacked frames do. If they are the frames of parallel environments, save each "
-        "environment's steps, with its own actions, one after another. Otherwise choose with "
-        f"--layout from: {_choices(layouts)}."
+        "environment's steps, with its own actions, one after another. If they are shuffled or "
+        f"thinned stacks, choose with --layout from: {_choices(layouts)}."
     )
 
 
@@ -172,14 +169,3 @@ def _alpha(layout: Layout, observation: np.ndarray) -> bool:
     channels = layout.arrange(observation)
     alphas, colours = len(np.unique(channels[..., 3])), len(np.unique(channels[..., :3]))
     return bool(alphas <= 2 < colours - alphas + 1 or channels[..., 3].min() == channels.max() > 0)
-
-
-def _parallel(rows: Rows, stack: Layout) -> bool:
-    """Whether each frame is closer to the next step's frame than to its neighbour in the stack."""
-    in_time = in_stack = 0.0
-    for pair in _changes(rows):
-        old, new = (stack.arrange(observation).astype(np.float32) for observation in pair)
-        in_time += np.abs(new - old).mean()
-        in_stack += np.abs(np.diff(new, axis=0)).mean()
-    # Parallel colour frames are a likelier fault than colour stacks that do not overlap.
-    return in_time > 0 and (stack.size("c") > 1 or in_time < 0.8 * in_stack)

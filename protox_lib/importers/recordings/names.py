@@ -13,16 +13,6 @@ FRAMES = (
 )
 ACTIONS = ("action", "actions", "act", "acts", "expertactions", "actbuf", "actionmemory")
 CONTROLS = ("steer", "steering", "gas", "throttle", "accelerate", "brake", "buttons")
-NOT_ENDS = ("notdone", "notdones", "nonterminal", "nonterminals")
-MARKERS = {
-    "ids": ("episode", "episodes", "episodeid", "episodeids", "episodeindex", "episodeschedule")
-    + ("episodenumber", "episodeidx", "ep", "epid", "trajid", "trajids", "trajectoryid"),
-    "lengths": ("episodelengths", "trajlengths"),
-    "starts": ("episodestart", "episodestarts", "isfirst"),
-    "ends": ("done", "dones", "terminal", "terminals", "terminated", "terminations", "timeout")
-    + ("timeouts", "truncated", "truncations", "episodeterminals", "episodeends", "islast")
-    + ("isterminal", "isdone", "donebuf", "terminalmemory", *NOT_ENDS),
-}
 
 
 def plain(name: str) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from protox_lib.demos.view import StateView
 
+AS_SAVED, SKIP = "rows", "skip"  # the words that ``order`` and ``blank_action`` know
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -24,8 +26,11 @@ class ReadOptions:
         bgr: Colours are in OpenCV's order: blue, green, red.
         trust_pickle: Open pickled data, which can run any code.
         action_shift: How many rows below a frame its action is. Give 1 if each row holds the
-            action that led to its frame.
-        encoding: The encoding of a table's text, such as ``cp1251``.
+            action that led to its frame, and 0 to vouch for actions that look shifted.
+        encoding: The encoding of a table that is not Unicode, such as ``cp1251``.
+        order: The column that gives the order of play, or the value that holds a ring buffer's
+            write position. ``"rows"`` vouches for the rows as they are.
+        blank_action: The action that a blank stands for, or ``"skip"`` to leave such steps out.
     """
 
     action_names: tuple[str, ...] | None = None
@@ -40,8 +45,10 @@ class ReadOptions:
     pixel_range: tuple[float, float] | None = None
     bgr: bool = False
     trust_pickle: bool = False
-    action_shift: int = 0
+    action_shift: int | None = None
     encoding: str | None = None
+    order: str | None = None
+    blank_action: str | None = None
 
     @property
     def view(self) -> StateView:

@@ -3,22 +3,57 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from protox_lib.importers.recordings.actions import as_number
-from protox_lib.importers.recordings.gallery import numbers_in, whole_number
-from protox_lib.importers.recordings.images import image_files
-from protox_lib.importers.recordings.names import matching, natural
+from protox_lib.importers.recordings.gallery import whole_number
+from protox_lib.importers.recordings.names import matching, named, natural
+from protox_lib.importers.recordings.options import AS_SAVED
 from protox_lib.importers.recordings.steps import Notes
 from protox_lib.importers.recordings.table import Table, filled
+from protox_lib.runtime.errors import ProtoxError
 
 STEPS = ("step", "timestep", "t", "stepid", "stepindex", "stepnumber")
+TIMES = ("timestamp", "datetime", "timestampms")
 VAGUE_TIMES = ("time", "timems", "times", "seconds", "elapsed")  # or a duration, or a countdown
-TIMES = ("timestamp", "datetime", "timestampms", *VAGUE_TIMES)
-JUMPIER = 4 / 3  # an order in which pictures change this much more is not the order of play
+DATE = r"(?<!\d)(20\d\d)\D?([01]\d)\D?([0-3]\d)\D?([0-2]\d)\D?([0-5]\d)\D?([0-5]\d)\D?(\d*)"
+EPOCH = 1e9  # a larger number in a name was read from a clock
+PAUSE = 5  # usual steps; a longer wait between uneven times is a gap
+IGNORED, DOUBTED, TRUSTED = range(3)  # what is done when a clock contradicts the rows
+
+
+class Clock(NamedTuple):
+    """A column that counts steps or tells the time: ``moments`` is (rows,)."""
+
+    name: str
+    moments: np.ndarray
+    trust: int
+
+
+def find_clocks(
+    table: Table, frames: str | None, images: list[Path], episodes: list[str], given: str | None
+) -> list[Clock]:
+    """The table's clocks, the most trusted first. The frames' numbers or names may be one."""
+    given = named(table.columns, given, "--order") if given and given != AS_SAVED else None
+    steps, vague = matching(table.columns, STEPS), matching(table.columns, VAGUE_TIMES)
+    clocks = []
+    for name in filter(None, [given, *steps, frames, *matching(table.columns, TIMES), *vague]):
+        read = whole_number if name == frames else _moment
+        moments = np.array(list(map(read, filled(table.columns[name]))), float)
+        trust = DOUBTED if name in vague else TRUSTED
+        if name == frames and not (np.isfinite(moments).all() and _counted(moments)):
+            moments = moments_in(images) if images else moments
+            single = len(set(zip(episodes, moments, strict=True))) == len(set(images))
+            trust = DOUBTED if _dated(moments) and (single or _in_series(images)) else IGNORED
+        if np.isfinite(moments).all() and np.ptp(moments):
+            clocks.append(Clock(name, moments, TRUSTED if name == given else trust))
+        elif name == given:
+            raise ProtoxError(f"--order needs numbers or ISO 8601 times, and {name!r} has others.")
+    return sorted(clocks, key=lambda clock: -clock.trust)
 
 
 def _moment(cell: str) -> float | None:
@@ -28,19 +63,46 @@ def _moment(cell: str) -> float | None:
         return None
 
 
-def clock(table: Table, frames: str | None) -> tuple[str, np.ndarray] | None:
-    """The column that counts steps or tells the time. Evenly spaced frame numbers count steps."""
-    steps, times = matching(table.columns, STEPS), matching(table.columns, TIMES)
-    for name in filter(None, [*steps, frames, *times]):
-        values = np.array([whole_number(x) or _moment(x) for x in filled(table.columns[name])])
-        if values.dtype != object and np.ptp(values) and (name != frames or _counted(values)):
-            return name, values
-    return None
+def moments_in(images: list[Path]) -> np.ndarray:
+    """The date and time in each file's name, or else the number that varies most."""
+    if all(dates := [re.search(DATE, image.stem) for image in images]):
+        stamps = ("{}-{}-{}T{}:{}:{}.{}0".format(*date.groups()) for date in dates if date)
+        return np.array(list(map(_moment, stamps)), float)
+    numbers = (re.findall(r"\d+(?:\.\d+)?", image.stem)[::-1] for image in images)
+    columns = (np.array(column, float) for column in zip(*numbers, strict=False))
+    return max(columns, key=lambda column: len(set(column)), default=np.zeros(len(images)))
 
 
 def _counted(numbers: np.ndarray) -> bool:
     strides = np.diff(np.unique(numbers))
     return bool(len(strides) and np.mean(strides == np.median(strides)) >= 0.7)
+
+
+def _dated(moments: np.ndarray) -> bool:
+    """Whether these came from a counter or a clock, and not from chance."""
+    from_clock = moments.min() > EPOCH and np.ptp(moments) < moments.min() / 10
+    return bool(from_clock) or _counted(moments)
+
+
+def _alike(names: Sequence[str]) -> bool:
+    """Whether the names differ only in their numbers."""
+    return len({re.sub(r"\d+(\.\d+)?", "0", name) for name in names}) == 1 and bool(names[0])
+
+
+def in_runs(values: Sequence[object]) -> bool:
+    """Whether no value returns once another has come."""
+    return len(list(groupby(values))) == len(set(values))
+
+
+def _in_series(images: list[Path]) -> bool:
+    """Whether the files are numbered in one series, and not in one for each action."""
+    return _alike([image.stem for image in images]) and in_runs([x.parent for x in images])
+
+
+def tell_their_order(images: list[Path]) -> bool:
+    """Whether these files, which are sorted by name, are thereby in the order of play."""
+    moments = moments_in(images)
+    return _alike(list(map(str, images))) and _dated(moments) and restarts(moments) is not None
 
 
 def restarts(moments: np.ndarray) -> np.ndarray | None:
@@ -51,76 +113,49 @@ def restarts(moments: np.ndarray) -> np.ndarray | None:
 
 
 def order_of_play(
-    episodes: list[str],
-    column: tuple[str, np.ndarray] | None,
-    images: Sequence[Path | None],
-    notes: Notes,
+    rows: list[int], episodes: list[str], clock: Clock | None, notes: Notes
 ) -> list[int]:
-    """The rows, episode by episode. ``column`` is the ``clock``. File names never decide."""
-    rows, ids = list(range(len(episodes))), list(dict.fromkeys(episodes))
+    """The rows, episode by episode, and in each by the ``clock``."""
+    ids = list(dict.fromkeys(episodes))
     rank = {x: at for at, x in enumerate(sorted(ids, key=natural) if _alike(ids) else ids)}
     grouped = sorted(rows, key=lambda row: rank[episodes[row]])
     # An id that returns after a long while is a new episode, as when a log is appended to.
     if sum(a != b for a, b in pairwise(episodes)) >= max(len(ids), len(rows) / 4):
         notes.assume("The episodes' rows were interleaved, and each episode's were put together.")
         rows = grouped
-    if column is None:
-        names = [str(image.with_suffix("")) for row in rows if (image := images[row])]
-        numbers = _last_numbers(names)
-        if _alike(names) and _counted(numbers) and restarts(numbers) is None:
-            notes.warn(
-                "The rows were taken as the order of play, although the frames' numbers are in "
-                "another. If the table was sorted or shuffled, add a column 'step'."
-            )
+    if clock is None:
         return rows
-    name, moments = column
+    name, moments, trust = clock
     timed = sorted(grouped, key=lambda row: (rank[episodes[row]], moments[row]))
     if timed == grouped or restarts(moments[rows]) is not None:
         return rows
-    sure = len(set(zip(episodes, moments, strict=True))) > 0.9 * len(rows)
-    if sure and matching([name], VAGUE_TIMES):
-        sure = any(images) and _change(timed, rows, images) < JUMPIER
-    if sure:
-        notes.warn(f"The rows were out of order, and were sorted by {name!r}.")
+    distinct = len({(episodes[row], moments[row]) for row in rows}) > 0.9 * len(rows)
+    if trust == TRUSTED and distinct:
+        notes.assume(f"The rows were out of order, and were sorted by {name!r}.")
         return timed
-    notes.warn(
-        f"The rows were taken as the order of play, although {name!r} does not rise with them: it "
-        "looks like a duration or a countdown. If it gives the order, sort the table by it."
+    remedy = f"pass --order {name!r}" if distinct else "add the columns 'episode' and 'step'"
+    raise ProtoxError(
+        f"The numbers under {name!r} do not rise with the rows. If the table was sorted or "
+        f"shuffled, {remedy}. If the rows are in the order of play, pass --order {AS_SAVED}."
     )
-    return rows
 
 
-def _last_numbers(names: list[str]) -> np.ndarray:
-    return np.array([(numbers_in(name) or [0])[-1] for name in names], float)
-
-
-def _alike(names: Sequence[str]) -> bool:
-    """Whether the names differ only in their numbers."""
-    return len({re.sub(r"\d+", "0", name) for name in names}) == 1 and bool(names[0])
-
-
-def _change(order: list[int], other: list[int], images: Sequence[Path | None]) -> float:
-    """How much neighbours' pictures differ in one order, as a share of how much in the other."""
-    ours, theirs = ({(min(pair), max(pair)) for pair in pairwise(rows)} for rows in (order, other))
-    means = []
-    for pairs in sorted(ours - theirs), sorted(theirs - ours):
-        files = [[images[row] for row in pair] for pair in pairs[:: len(pairs) // 50 + 1]]
-        both = (image_files("the frames", [a, b]) for a, b in files if a and b)
-        changes = [np.abs(np.subtract(*rows, dtype=np.float32)).mean() for rows in both]
-        means.append(np.mean(changes or [0]) + 1e-6)
-    return float(means[0] / means[1])
-
-
-def jumps(names: list[str], starts: np.ndarray, notes: Notes) -> np.ndarray:
-    """True where evenly numbered frames skip a number within an episode."""
-    strides = np.diff(_last_numbers(names))
-    within = strides[~starts[1:]]
-    usual = np.median(within) if len(within) else 0
-    if not _alike(names) or usual <= 0 or within.min() < 0 or np.mean(within != usual) > 0.3:
-        return np.zeros(len(names), bool)  # timestamps, say, which are never even
-    if (odd := ~starts[1:] & (strides > 1.5 * usual)).any():
-        notes.warn(
-            f"The frames' numbers jump {odd.sum():,} times within an episode, first at "
-            f"{Path(names[odd.argmax() + 1]).name!r}. No state reaches back across a jump."
-        )
-    return np.r_[False, odd]
+def find_gaps(
+    clocks: list[Clock], rows: list[int], starts: np.ndarray, table: Table, notes: Notes
+) -> np.ndarray:
+    """True after a pause: where even numbers skip one, or uneven times wait far too long."""
+    gaps = np.zeros_like(starts)
+    for name, moments, _ in clocks:
+        strides = np.diff(moments[rows])
+        within = strides[~starts[1:]]
+        complete = np.ptp(moments) + 1 == len(set(moments)) == len(rows)  # games may take turns
+        if complete or not len(within) or within.min() < 0 or not (usual := np.median(within)):
+            continue
+        longest = usual * (1.5 if np.mean(within == usual) >= 0.7 else PAUSE)
+        if (jumps := np.r_[False, strides > longest] & ~starts).any():
+            gaps |= jumps
+            notes.warn(
+                f"The numbers under {name!r} jump {jumps.sum():,} times within an episode, first "
+                f"on line {table.lines[rows[jumps.argmax()]]}. No state reaches back across a jump."
+            )
+    return gaps

@@ -12,7 +12,7 @@ from protox_lib.importers.recordings.rows import Rows
 from protox_lib.importers.recordings.steps import Notes
 from protox_lib.runtime.errors import ProtoxError
 
-DARK = 16  # one value above this shows that white is 255
+FEW = 16  # grey levels; pictures that span no more are not in the range that they seem to be in
 DEEP = (255, 1023, 4095, 16383, 65535)  # a camera may use only some of 16 bits
 SLACK = 0.002  # of the range: rounding may leave a value just beyond black or white
 
@@ -33,7 +33,7 @@ class Pixels:
         if rows.dtype.kind not in "biuf" and could_be_pictures(rows.shape[1:]):
             raise ProtoxError(f"{rows.name!r} has type {rows.dtype}. Save pixels as numbers.")
         layout = find_layout(rows, options.layout, notes)
-        black, white = options.pixel_range or (0, _find_white(rows, notes))
+        black, white = options.pixel_range or _find_range(rows, notes)
         if not 0 < white - black < np.inf:
             raise ProtoxError(
                 "--pixel-range takes the value of black, then a larger one for white."
@@ -101,26 +101,29 @@ def _unknown_range(low: float, high: float) -> ProtoxError:
     )
 
 
-def _find_white(rows: Rows, notes: Notes) -> float:
-    """A dark opening proves nothing, so the search for white ends only at a bright pixel."""
+def _find_range(rows: Rows, notes: Notes) -> tuple[float, float]:
+    """Black and white. A dark or flat opening proves nothing, so the search goes on past it."""
+    whites = DEEP if rows.dtype == np.uint16 else (255,)
     lowest, highest, whole = np.inf, 0.0, True
     for step, observation in enumerate(rows):
         low, high = _extremes(observation, step)
         lowest, highest = min(lowest, low), max(highest, high)
-        if highest > (DEEP[-2] if rows.dtype == np.uint16 else DARK):
-            return DEEP[-1] if rows.dtype == np.uint16 else 255
+        if highest > whites[-1] / 4 and highest - lowest > FEW * whites[-1] / 255:
+            break
         if whole and rows.dtype.kind == "f":
             whole = bool((observation == observation.round()).all())
-    if highest > DARK:
-        white = next(white for white in DEEP if highest <= white)
-        notes.assume(f"No pixel exceeds {white}, so that is white (see --pixel-range).")
-        return white
-    if lowest < -SLACK or (highest > 1 + SLACK and not whole):
+    white = next((white for white in (1, *whites) if highest <= (1 + SLACK) * white), None)
+    if white is None or lowest < -SLACK * white or (white > 1 and lowest < highest <= FEW):
         raise _unknown_range(lowest, highest)
-    if highest > 1 + SLACK:
-        notes.warn(
-            f"The brightest pixel is {highest:g} of 255. If that is white, see --pixel-range."
+    if 0 < highest - lowest < FEW * white / 255 and not (whole and white == 255):
+        notes.assume(
+            f"All pixels lie between {lowest:g} and {highest:g}, as in a depth picture, so those "
+            "are black and white (see --pixel-range)."
         )
-        return 255
-    notes.assume("No pixel exceeds 1, so 1 is white (see --pixel-range).")
-    return 1
+        return lowest, highest
+    values = np.unique(observation.flat[:: observation.size // 10_000 + 1]).astype(float)
+    if len(values) > FEW**2 and len(np.unique((values * 255 / white).round())) < FEW / 2:
+        raise _unknown_range(*np.percentile(values, (1, 99)))  # beside 0 for "no reading", say
+    if white != 255:
+        notes.assume(f"No pixel exceeds {white}, so that is white (see --pixel-range).")
+    return 0, white

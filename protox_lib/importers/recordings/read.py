@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations, times_in_episode
-from protox_lib.importers.recordings import shift
-from protox_lib.importers.recordings.actions import number_actions
+from protox_lib.importers.recordings import checks
+from protox_lib.importers.recordings.actions import as_text, number_actions
 from protox_lib.importers.recordings.arrays import from_parts
 from protox_lib.importers.recordings.containers import DATA_SUFFIXES, Opener, arrow, minari
 from protox_lib.importers.recordings.containers.video import VIDEO_SUFFIXES, is_video
@@ -26,12 +26,12 @@ from protox_lib.importers.recordings.inspection import Inspection, inspect
 from protox_lib.importers.recordings.log import from_tables
 from protox_lib.importers.recordings.names import listing
 from protox_lib.importers.recordings.nesting import parts
-from protox_lib.importers.recordings.options import ReadOptions
+from protox_lib.importers.recordings.options import AS_SAVED, ReadOptions
 from protox_lib.importers.recordings.pixels import Pixels
 from protox_lib.importers.recordings.safety import inside, untrusted
 from protox_lib.importers.recordings.steps import Notes, Steps
 from protox_lib.importers.recordings.table import TABLE_SUFFIXES, NoHeader, read_table
-from protox_lib.importers.recordings.values import flatten
+from protox_lib.importers.recordings.values import check_size, flatten
 from protox_lib.runtime.errors import ProtoxError
 
 # What the libraries raise on a file that is not what it claims to be.
@@ -102,7 +102,7 @@ def _from_path(path: Path, opener: Opener, options: ReadOptions, notes: Notes) -
     for file in _tables(path):
         try:
             inside(folder, file)
-            tables.append(read_table(file, options, notes))
+            tables.append(read_table(file, options))
         except NoHeader as error:
             refusal = error if file.suffix != ".txt" or file == path else refusal
     if tables:
@@ -141,6 +141,7 @@ def _from_value(format: str, value: Any, folder: Path, options: ReadOptions, not
             "Could not find both frames and actions: this is a single array or list. If they are "
             "in separate files, give the folder that holds them."
         )
+    check_size(fields)
     format = next((TOOLS[name] for name in TOOLS if name in fields and format != "arrays"), format)
     steps = from_parts(format, list(parts(fields, options, notes)), folder, options, notes)
     paths = format == "npz" and steps.observations.fetch
@@ -150,15 +151,32 @@ def _from_value(format: str, value: Any, folder: Path, options: ReadOptions, not
 def _build(
     steps: Steps, name: str, options: ReadOptions, notes: Notes
 ) -> tuple[Demonstrations, Inspection]:
-    steps = shift.align(steps, options.action_shift, notes)
-    names = options.action_names or steps.action_names
-    actions, names = number_actions(steps.actions, names, steps.controls, notes)
+    steps = steps.aligned(options.action_shift or 0, notes)
     pixels = Pixels.find(steps.observations, options, notes)
-    frames, stacks, pictures = convert(steps, pixels, options, notes)
-    episode_ids = np.cumsum(steps.starts) - 1
-    times, view = times_in_episode(episode_ids), options.view
-    demos = Demonstrations(frames, stacks, actions, episode_ids, times, names, view, name, pictures)
-    if not options.action_shift:
-        shift.review(demos, notes)
+    demos = _demonstrations(steps, pixels, name, options, notes)
+    if options.order != AS_SAVED:
+        if len(false := checks.false_rows(demos)):
+            notes.assume(
+                f"{len(false):,} episodes open with a frame that is not theirs, as when a vector "
+                "environment resets a step late. Those rows were left out (see --order)."
+            )
+            steps = steps.keep(~np.isin(np.arange(len(demos)), false))
+            demos = _demonstrations(steps, pixels, name, options, notes)
+        if pixels.layout.size("s") == 1:  # stacks that were saved whole need no neighbours
+            checks.check_order(demos, notes)
+    if options.action_shift is None:
+        checks.check_shift(demos, as_text(steps.actions[0]))
     layout = f"{pixels}, {steps.observations.dtype.name}"
     return demos, inspect(demos, steps.format, layout, notes)
+
+
+def _demonstrations(
+    steps: Steps, pixels: Pixels, name: str, options: ReadOptions, notes: Notes
+) -> Demonstrations:
+    names = options.action_names or steps.action_names
+    actions, names = number_actions(steps.actions, names, steps.controls, notes)
+    frames, stacks, pictures = convert(steps, pixels, options, notes)
+    ids, gaps = np.cumsum(steps.starts) - 1, np.cumsum(steps.gaps)
+    # The time skips one at a gap, so that nothing takes the steps beside it for neighbours.
+    times = times_in_episode(ids) + gaps - gaps[steps.starts][ids]
+    return Demonstrations(frames, stacks, actions, ids, times, names, options.view, name, pictures)

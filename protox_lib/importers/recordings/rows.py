@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protox_lib.importers.recordings.safety import MAX_OBSERVATION_BYTES, check_bytes, check_steps
+from protox_lib.importers.recordings.spool import Spool, check_room
 from protox_lib.runtime.errors import ProtoxError
 
 PIECE_BYTES = 16_000_000  # read from a file at a time
@@ -53,16 +54,26 @@ class Rows:
 
     def keep(self, mask: np.ndarray) -> "Rows":
         """The rows where ``mask`` is true."""
-        kept, fetch = np.flatnonzero(mask), self.fetch
-        if len(kept) == len(self):
-            return self
-        return Rows(
-            self.name,
-            (len(kept), *self.shape[1:]),
-            self.dtype,
-            lambda: (np.array([row], self.dtype) for row in itertools.compress(self, mask)),
-            (lambda index: fetch(int(kept[index]))) if fetch else None,
-        )
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+    def take(self, indices: np.ndarray) -> "Rows":
+        """The rows at these indices. Files are read forwards, so another order needs a copy."""
+        shape, fetch, copy = (len(indices), *self.shape[1:]), self.fetch, None
+        if (np.diff(indices) <= 0).any():
+            check_room(math.prod(self.shape) * self.dtype.itemsize)
+            copy = Spool()
+            for row in self:
+                copy.append(np.asarray(row, self.dtype).tobytes())
+
+        def pieces() -> Iterator[np.ndarray]:
+            if copy is not None:
+                return (
+                    np.frombuffer(copy[at], self.dtype).reshape(1, *shape[1:]) for at in indices
+                )
+            mask = np.isin(np.arange(len(self)), indices)
+            return (np.array([row], self.dtype) for row in itertools.compress(self, mask))
+
+        return Rows(self.name, shape, self.dtype, pieces, fetch and (lambda at: fetch(indices[at])))
 
 
 def rows_in_piece(shape: tuple[int, ...], dtype: np.dtype) -> int:

@@ -14,8 +14,6 @@ MAX_ACTIONS = 1000
 MAX_OBSERVATION_BYTES = 256_000_000
 MAX_WHOLE_BYTES = 1_000_000_000  # of an array or table that cannot be read in pieces
 MAX_PICKLE_BYTES = 8_000_000_000  # once decompressed
-MAX_NESTING = 32
-MAX_FIELDS = 1_000_000  # named arrays and values
 
 
 def check_steps(count: int, what: str) -> None:

@@ -3,22 +3,19 @@
 import csv
 import io
 import itertools
+import json
+import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import chardet
-
 from protox_lib.importers.recordings.names import action_keys, listing, plain
 from protox_lib.importers.recordings.options import ReadOptions
-from protox_lib.importers.recordings.safety import check_bytes, check_steps
-from protox_lib.importers.recordings.steps import Notes
+from protox_lib.importers.recordings.safety import MAX_WHOLE_BYTES, check_bytes, check_steps
 from protox_lib.runtime.errors import ProtoxError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
-# A table has few words to go by. With more code pages, French would often be taken for Czech.
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-ENCODINGS = (*UNICODE, "cp1252", "cp1251", "koi8-r", "cp866")
-DELIMITERS = ",;\t| "
+DELIMITERS = "\t;|, "  # the likelier a mark is to stand within a cell, the later it comes
 TITLE_LINES = 50  # the header must be among the first lines
 FAILED_FORMULAS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
 # "none" is not here, as it may be an action's name.
@@ -44,25 +41,36 @@ def filled(cells: list[str]) -> list[str]:
     return [last := cell or last for cell in cells]
 
 
-def read_table(path: Path, options: ReadOptions, notes: Notes) -> Table:
+def read_table(path: Path, options: ReadOptions) -> Table:
     """The rows below the header. Blank rows, comments and repeats of the header are skipped."""
     check_bytes(path.stat().st_size, str(path))
+    csv.field_size_limit(MAX_WHOLE_BYTES)
     data = path.read_bytes()
-    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-    if not (encoding := options.encoding or guess["encoding"]):
-        raise NoHeader(f"{path} is not text. Save the table as CSV, or give its --encoding.")
+    encoding = options.encoding or json.detect_encoding(data)  # UTF-8, UTF-16 or UTF-32
     try:
         text = io.StringIO(data.decode(encoding).rstrip("\x1a").lstrip("\ufeff"), newline=None)
     except (UnicodeError, LookupError) as error:
-        raise NoHeader(f"{path} is not {encoding} text. Name another with --encoding.") from error
-    top = [line[:100_000] for line in itertools.islice(text, TITLE_LINES)]
-    header, line, delimiter = _header(path, top, options.action_key)
+        # Someone's notes beside the table may be passed over, but not a table of actions.
+        top = data.decode("latin-1").splitlines()[:TITLE_LINES]
+        raise (ProtoxError if _header(top, options.action_key) else NoHeader)(
+            f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding with "
+            "--encoding, such as cp1252 for Western European Windows."
+        ) from error
+    top = list(itertools.islice(text, TITLE_LINES))
+    if not (found := _header(top, options.action_key)):
+        raise NoHeader(
+            f"{path} has no column called {options.action_key or 'action'!r}. It begins with "
+            f"{listing(filter(None, (line.strip()[:80] for line in top)), 2)}. Name the column or "
+            "columns with --action-key. With no header, they are 'column 1', 'column 2' and so on."
+        )
+    header, line, delimiter = found
     check_steps(data.count(b"\n") - TITLE_LINES, str(path))
-    if not options.encoding and encoding.lower() not in UNICODE:
-        notes.warn(f"{path.name} was guessed to be {encoding}. If names look odd, see --encoding.")
-    names = [name or f"column {at + 1}" for at, name in enumerate(header)]
-    # A repeated name stays visible, so that choosing it is ambiguous rather than arbitrary.
-    names = [name + "'" * names[:at].count(name) for at, name in enumerate(names)]
+    check_bytes(8 * len(header) * data.count(b"\n"), str(path))
+    names, seen = [], Counter[str]()
+    for at, name in enumerate(header):
+        # A repeated name stays visible, so that choosing it is ambiguous rather than arbitrary.
+        names.append(name + "'" * seen[name] if name else f"column {at + 1}")
+        seen[name] += 1
     ragged = plain(names[-1]) == "gazepositions"  # Atari-HEAD: any number of gaze points
     text.seek(0)
     reader = csv.reader(
@@ -93,7 +101,7 @@ def read_table(path: Path, options: ReadOptions, notes: Notes) -> Table:
     return table
 
 
-def _header(path: Path, lines: list[str], given: str | None) -> tuple[list[str], int, str]:
+def _header(lines: list[str], given: str | None) -> tuple[list[str], int, str] | None:
     """The line near the top that names the actions, its number, and what separates its names."""
     found: list[tuple[list[str], int, str]] = []
     for mark in DELIMITERS:
@@ -101,18 +109,14 @@ def _header(path: Path, lines: list[str], given: str | None) -> tuple[list[str],
             break
         rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
         rows = [[name.strip() for name in row] for row in rows]
+        widths = [len(row) for row in rows if row]
+        if re.match(r"column ?\d", given or "", re.IGNORECASE) and min(widths, default=0) > 1:
+            found.append(([""] * widths[0], 0, mark))  # no header: the columns go by their places
         found += [(row, at + 1, mark) for at, row in enumerate(rows) if action_keys(row, given)]
         if mark == " ":  # so that a sentence about actions is not taken for a header
-            widths = [len(row) for row in rows if row]
             found = [x for x in found if widths.count(len(x[0])) > max(1, len(widths) / 2)]
-    if not found:
-        top = listing(filter(None, (line.strip()[:80] for line in lines)), 2)
-        raise NoHeader(
-            f"{path} has no column called {given or 'action'!r}. It begins with {top}. Name the "
-            "column or columns with --action-key, or add a header line such as 'frame,action'."
-        )
     # A title may be the word "Actions", but the header names more columns.
-    return max(found, key=lambda header: sum(map(bool, header[0])))
+    return max(found, key=lambda header: sum(map(bool, header[0])), default=None)
 
 
 def _rejoined(cells: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ list of frames and a list of actions, and a list of episodes has a list of lists
 """
 
 import contextlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from protox_lib.importers.recordings.images import IMAGE_SUFFIXES
+from protox_lib.importers.recordings.names import leaf
 from protox_lib.importers.recordings.rows import Rows
-from protox_lib.importers.recordings.safety import MAX_FIELDS, MAX_NESTING, MAX_WHOLE_BYTES
+from protox_lib.importers.recordings.safety import MAX_WHOLE_BYTES, check_steps
 from protox_lib.runtime.errors import ProtoxError
 
 Fields = dict[str, Any]  # "obs/camera", or "[1]" for the second item of a tuple
-LONGEST_TUPLE = 10
+LONGEST_TUPLE, MAX_NESTING, MAX_FIELDS = 10, 32, 1_000_000
 
 
 def flatten(value: Any, seen: dict[int, Any], depth: int = 0) -> Any:
@@ -31,6 +32,21 @@ def flatten(value: Any, seen: dict[int, Any], depth: int = 0) -> Any:
         found = _descend(found, isinstance(value, tuple), seen, depth + 1)
         seen[id(value)] = value, found
     return found
+
+
+def check_size(fields: Fields) -> None:
+    """Count the steps without visiting them: a small pickle can hold one list millions of times."""
+    known: dict[int, int] = {}
+
+    def count(value: Any) -> int:
+        if isinstance(value, list) and id(value) not in known:
+            known[id(value)] = sum(map(count, value))
+        return known.get(id(value), 1)
+
+    totals: Counter[str] = Counter()
+    for name, value in fields.items():
+        totals[leaf(name).rstrip("0123456789")] += count(value)
+    check_steps(max(totals.values(), default=0), "The data")
 
 
 def _simple(value: Any) -> Any:
