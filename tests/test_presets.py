@@ -84,3 +84,9 @@ def test_a_bad_setting_says_what_would_do(key, value, message):
 def test_the_black_box_keeps_its_resnet_until_an_encoder_is_asked_for(settings, kinds):
     preset = tuned(get_preset("book", settings), "seaquest", "expert", "perturbed")
     assert (preset.pretrain.encoder, preset.cloning.encoder or preset.pretrain.encoder) == kinds
+
+
+def test_the_quick_preset_trains_protox_as_the_book_does_only_smaller():
+    quick, book = get_preset("quick"), get_preset("book")
+    assert replace(quick.pretrain, width=16) == book.pretrain and quick.linear == book.linear
+    assert replace(quick.protox, prototypes_per_action=50, batch_size=256) == book.protox

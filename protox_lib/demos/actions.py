@@ -72,6 +72,49 @@ class Choice:
         return int(noise.integers(len(self.names)))
 
 
+@dataclass(frozen=True)
+class Numbers:
+    """A number for each control, such as steering and throttle. An action is (controls,).
+
+    Attributes:
+        names: One name for each control.
+        low: The least value of each control.
+        high: The greatest.
+    """
+
+    names: tuple[str, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    moves: tuple[str, ...] = ()
+
+    def chosen(self, outputs: np.ndarray) -> np.ndarray:
+        """The actions, (..., controls): the outputs, within their limits."""
+        return outputs.clip(self.low, self.high)
+
+    def as_outputs(self, actions: np.ndarray) -> np.ndarray:
+        """The actions themselves, so that a vote is their weighted mean."""
+        return actions
+
+    def loss(self, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """Each example's mean squared error, (batch,)."""
+        return (outputs - targets).square().mean(dim=1)
+
+    def agreement(self, predicted: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Whether every control is within a twentieth of its range, (steps,)."""
+        return (np.abs(predicted - actions) <= np.subtract(self.high, self.low) / 20).all(axis=-1)
+
+    def sampled(self, outputs: np.ndarray, noise: np.random.Generator) -> np.ndarray:
+        """Numbers hold no distribution to draw from, so they stay as they are."""
+        return outputs
+
+    def random(self, noise: np.random.Generator) -> np.ndarray:
+        """Any action within the limits."""
+        return noise.uniform(self.low, self.high)
+
+
+Actions = Choice | Numbers
+
+
 def actions_of(game: Game) -> Choice:
     """The kind of action that a game takes."""
     return Choice.in_game(game.name, game.action_names)
