@@ -138,12 +138,15 @@ def test_the_shipped_rows_follow_from_the_shipped_encoder():
     assert len({episode for part in parts for episode in part.episode_ids}) == sum(
         len(set(part.episode_ids)) for part in parts
     )
-    # The figure of true embeddings reads no training frame, and those are most of the replay.
-    method, metric = "multi-head-colour", "spearman_true/bird_y"
-    val, test = (embed(shipped_encoder("flappy-bird", method), part) for part in parts[1:])
-    found = prediction_metrics(("bird_y",), val, val, test)[metric]
-    [row] = select(px.load_results(), seeds=(0,), method=method, metric=metric)
-    assert (found.value, found.n) == (pytest.approx(row.value, abs=0.01), row.n)
+    method = "multi-head-colour"
+    frames = [*parts, px.load_demos("flappy-bird-night")]
+    train, val, *tests = (embed(shipped_encoder("flappy-bird", method), part) for part in frames)
+    probe = fit_probe(train.labelled("bird_y"), val.labelled("bird_y"))
+    for place, test in zip(("", "flappy-bird-night"), tests, strict=True):
+        labels = {"method": method, "variant": place, "metric": "probe_accuracy/bird_y"}
+        [row] = select(px.load_results(), seeds=(0,), **labels)
+        found = accuracy(probe, *test.labelled("bird_y"), test.demos.episode_ids)
+        assert (found.value, found.n) == (pytest.approx(row.value, abs=0.01), row.n)
 
 
 def test_the_table_keeps_sonics_published_figures_apart_from_ours():
