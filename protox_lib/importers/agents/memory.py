@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,19 +14,13 @@ from protox_lib.games.base import Game
 Scorer = Callable[[Any], np.ndarray]  # one episode's function, from an observation to scores
 
 
-class Thought(NamedTuple):
-    """What the agent saw at one step, its scores, and the function that will go on."""
+@dataclass(frozen=True, eq=False)
+class RecurrentState:
+    """What the agent saw at one step, its scores, and the episode's function, which goes on."""
 
-    seen: Any
-    scores: np.ndarray | None
-    mind: Any
-
-
-def as_state(anything: Any) -> np.ndarray:
-    """An array of one object, which stacks into a batch as any other state does."""
-    state = np.empty(1, object)
-    state[0] = anything
-    return state
+    seen: np.ndarray
+    scores: np.ndarray
+    scorer: Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +45,8 @@ class RecurrentPolicy:
     def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
         """Show the game to this episode's function."""
         seen = self.inner.observe(game, None if state is None else state[0].seen)
-        scorer = self.begin() if state is None else state[0].mind
-        return as_state(Thought(seen, scorer(seen), scorer))
+        scorer = self.begin() if state is None else state[0].scorer
+        return np.array([RecurrentState(seen, scorer(seen), scorer)])
 
     def scores(self, states: np.ndarray) -> np.ndarray:
         """Logits (batch, actions)."""
