@@ -164,7 +164,7 @@ QUICK = Preset(
     replace(BOOK.probing, train_frames=4000, held_out_frames=2000, epochs=4),
     RecordConfig(steps=32_000, max_episode_steps=800),
     SmallConfig(least_updates=350, balance=0.8),
-    PrecedentsConfig(bank=5000),
+    PrecedentsConfig(looks=0.1, bank=5000),
     QuestionConfig(),
 )
 PRESETS = {preset.name: preset for preset in (QUICK, BOOK, PAPER)}
