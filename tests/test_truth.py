@@ -29,7 +29,7 @@ from protox_lib.explain.prototype_checks import (
     prototype_steps,
     top_prototypes,
 )
-from protox_lib.games.catalogue import make_game
+from protox_lib.games.catalogue import game_class, make_game
 from protox_lib.protox.model import PrototypeHead, ProtoX
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.studies.truth import (
@@ -255,3 +255,11 @@ def test_data_that_cannot_be_checked_is_refused(models, scenes, toy_splits):
         prototype_steps(models[BRIGHT], scenes[1])
     with pytest.raises(ProtoxError, match="No row"):
         share_dots([], {"found": ("", "m")}, "Share")
+
+
+def test_a_games_facts_need_no_emulator():
+    sonic = game_class("sonic-act-2")  # whose ROM we do not have
+    (player,) = sonic.find_objects({"player_x": 100, "player_y": 60}, ram=b"")["player"]
+    assert player.centre == (100, 60) and sonic.frame_size == (224, 320)
+    assert game_class("mario-3-2").places == ("level_x",)
+    assert game_class("breakout").find_objects({}, ram=b"") == {}

@@ -13,7 +13,7 @@ from protox_lib.demos.demonstrations import CHUNK, Demonstrations
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.explain.importance import Fill, filler_for
 from protox_lib.games.catalogue import game_with_objects
-from protox_lib.protox.model import scale_from_data
+from protox_lib.protox.model import PrototypeHead, scale_from_data
 from protox_lib.runtime.devices import device_of
 from protox_lib.runtime.errors import ProtoxError
 
@@ -86,7 +86,7 @@ def randomised(explainer: PrototypePolicy, *, seed: int) -> PrototypePolicy:
     encoder.train()(torch.tensor(states[:: -(-len(states) // CHUNK)], device=device_of(model)))
     features = run_network(encoder.eval(), states)
     head.scale *= scale_from_data(features, 1) / scale_from_data(head.prototypes, 1)
-    if hasattr(head, "isometry"):  # a vote has none
+    if isinstance(head, PrototypeHead):  # a vote has no A
         nn.init.eye_(head.isometry)
     head.prototypes.copy_(head.embed(features))
     return replace(explainer, model=model)

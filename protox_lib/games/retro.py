@@ -1,12 +1,13 @@
 """Games of stable-retro, and Sonic the Hedgehog among them, for readers who own its ROM."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, ClassVar
 
 import numpy as np
 
 from protox_lib.games.base import FRAME_SKIP, Game
+from protox_lib.games.regions import Objects, Region
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.extras import missing_extra
 
@@ -79,6 +80,8 @@ class RetroGame(Game):
 class Sonic(RetroGame):
     """Green Hill Zone with the two actions of Supervise Thyself."""
 
+    frame_size = 224, 320
+
     def __init__(self, name: str) -> None:
         actions = [["RIGHT"], ["DOWN", "B"]]
         super().__init__(name, "SonicTheHedgehog-Genesis-v0", SONIC_ACTS[name], actions)
@@ -86,3 +89,7 @@ class Sonic(RetroGame):
     def true_state(self) -> dict[str, float]:
         """Sonic's centre: his place in the level, less the camera's."""
         return {f"player_{a}": self.variables[a] - self.variables[f"screen_{a}"] for a in "xy"}
+
+    @staticmethod
+    def find_objects(truth: Mapping[str, float], ram: bytes) -> Objects:
+        return {"player": [Region.at(truth["player_x"] - 10, truth["player_y"] - 20, 20, 40)]}

@@ -166,7 +166,7 @@ def watch(
         check_scores(scores, game)
         kept = replayed if remembers(policy) and time < replayed else HISTORY
         stills, states = (*stills, still)[-kept:], (*states, state)[-kept - 1 :]
-        reward, over = game.step(choose(scores, protocol, noise)[1])
+        reward, over = game.step(choose(scores, protocol, noise, kind)[1])
         lost_life = game.lives() < still.lives()
         yield Moment(policy, kind, seed, time, stills, states, scores, reward, lost_life, over)
         if over:
