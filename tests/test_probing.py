@@ -20,7 +20,7 @@ from protox_lib.probing.forward_model import ForwardModel, component_correlation
 from protox_lib.probing.labels import ABSENT, positions
 from protox_lib.probing.methods import METHODS, load_encoder
 from protox_lib.probing.probes import accuracy, balanced_accuracy, fit_probe
-from protox_lib.probing.scoring import embed, majority_probe, prediction_metrics, shuffled_probe
+from protox_lib.probing.scoring import embed, majority_probe, shuffled_probe
 from protox_lib.viz.probing import probe_table
 
 

@@ -16,7 +16,7 @@ from protox_lib.viz.explanation import explanation_html
 def tour_explanation() -> str:
     """The first test step at which the ball is near the expert's paddle and it moves up."""
     demos = px.load_demos("pong", split="test")
-    explainer = px.load_explainer("pong", method="precedents")
+    explainer = px.load_explainer("pong")
     opening = demos.subset(slice(300))
     moves_up = opening.actions == demos.action_names.index("RIGHT")
     step = int(np.flatnonzero((opening.true_state["ball_x"] > 100) & moves_up)[0])

@@ -8,6 +8,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.resnet import BasicBlock
 
 from protox_lib.encoders.base import Encoder
+from protox_lib.runtime.errors import ProtoxError
 
 STRIDE = 32  # of the whole network
 
@@ -53,6 +54,11 @@ class ResNetEncoder(Encoder):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
+        if states.is_mps and self.training:  # pytorch/pytorch#175189
+            raise ProtoxError(
+                "On MPS, PyTorch is reported to compute batch norm's gradients wrongly in the "
+                "memory layout that this ResNet uses. Train it with --device cpu."
+            )
         return self.blocks(self.stem(self.normalise(states))).flatten(1)
 
     def folded(self) -> Self:

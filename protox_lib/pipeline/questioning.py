@@ -19,8 +19,8 @@ from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import PUBLISHED, find_agent, usual_agent
 from protox_lib.questions.experiments import Answers, Games, first_seed, question
 from protox_lib.questions.findings import diagnose, summary
+from protox_lib.questions.parts import checked_regions
 from protox_lib.questions.reliance import Reliance
-from protox_lib.questions.targets import checked_regions
 from protox_lib.runtime.files import FORMAT_VERSION, write_text
 from protox_lib.viz.answers_report import save_figures, write_answers
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.games.objects import frame_size, object_boxes
+from protox_lib.games.catalogue import game_with_objects
 from protox_lib.runtime.errors import ProtoxError
 
 BUCKETS = 16
@@ -18,12 +18,12 @@ def positions(demos: Demonstrations, variable: str) -> np.ndarray:
     if axis not in ("x", "y") or not {f"{name}_x", f"{name}_y"} & set(truth):
         known = ", ".join(key for key in truth if key.endswith(("_x", "_y"))) or "none"
         raise ProtoxError(f"{demos.name} has no position {variable!r}. It has: {known}.")
-    height, width = frame_size(demos.name)
-    shares = np.full(len(demos), math.nan)
+    game, shares = game_with_objects(demos.name), np.full(len(demos), math.nan)
+    height, width = game.frame_size
     for step, values in enumerate(zip(*truth.values(), strict=True)):
-        if box := object_boxes(demos.name, dict(zip(truth, values, strict=True))).get(name):
-            y, x = (box.top + box.height / 2) / height, (box.left + box.width / 2) / width
-            shares[step] = y if axis == "y" else x
+        objects = game.find_objects(dict(zip(truth, values, strict=True)), ram=b"")
+        for x, y in (region.centre for region in objects.get(name, [])):
+            shares[step] = y / height if axis == "y" else x / width
     return np.where((shares >= 0) & (shares < 1), shares, math.nan)
 
 

@@ -1,7 +1,5 @@
 """Where the networks run."""
 
-import warnings
-
 import torch
 from torch import nn
 
@@ -21,12 +19,6 @@ def choose_device(name: str = "auto") -> torch.device:
     if kind not in found or (colon and not (index.isdigit() and int(index) < count)):
         raise ProtoxError(
             f"There is no device {name!r} here. Choose 'auto' or one of: {', '.join(found)}."
-        )
-    if kind == "mps":  # pytorch/pytorch#175189
-        warnings.warn(
-            "On MPS, PyTorch is reported to compute batch norm's gradients wrongly in the memory "
-            "layout that our ResNets use. Check the results against a run on the CPU.",
-            stacklevel=2,
         )
     return torch.device(name)
 

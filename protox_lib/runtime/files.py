@@ -22,6 +22,9 @@ import safetensors.numpy
 from protox_lib.runtime.errors import ProtoxError
 
 FORMAT_VERSION = 1
+LATER_VERSIONS = {
+    "precedents": 2
+}  # kinds whose format has changed; their readers take each version
 PRETRAINED = Path(__file__).parents[1] / "pretrained"  # the shipped files; only ever read
 PARTIAL = ".partial"  # the ending of a file that is still being written
 
@@ -103,18 +106,18 @@ def save_arrays(
     """Store arrays and JSON-able ``info`` as a file of the given ``kind``, by ``atomic``."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     plain = json.loads(json.dumps(info or {}))
-    header = {"kind": kind, "version": FORMAT_VERSION, "info": plain}
+    header = {"kind": kind, "version": LATER_VERSIONS.get(kind, FORMAT_VERSION), "info": plain}
     header["checksum"] = _checksum(arrays, plain)
     with atomic(path, durable=durable) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, {"protox": json.dumps(header)}))
 
 
-def check_version(path: Path, version: int) -> None:
+def check_version(path: Path, version: int, kind: str = "") -> None:
     """Refuse a file from a later release."""
-    if version > FORMAT_VERSION:
+    if version > (newest := LATER_VERSIONS.get(kind, FORMAT_VERSION)):
         raise ProtoxError(
             f"{path} has format version {version}, but this protox-lib reads up to version "
-            f"{FORMAT_VERSION}. Upgrade protox-lib to open it."
+            f"{newest}. Upgrade protox-lib to open it."
         )
 
 
@@ -135,7 +138,7 @@ def read_file(path: Path) -> tuple[str, dict[str, np.ndarray], dict[str, Any]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["protox"])
-            check_version(path, header["version"])
+            check_version(path, header["version"], header["kind"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header["checksum"] != _checksum(arrays, header["info"]):
             raise damaged(path, "its checksum does not match")
