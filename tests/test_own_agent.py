@@ -204,6 +204,20 @@ def test_a_noisy_agent_gets_more_games_and_a_fixed_screen_is_said_to_be(tmp_path
     assert "could not be checked" in report and "no better than random" not in report
 
 
+class Features(Signals):
+    observation_space = gym.spaces.MultiBinary(2)
+
+    def _blink(self):
+        super()._blink()
+        return self.lit
+
+
+def test_an_agent_that_reads_features_is_copied_from_what_is_rendered(tmp_path, no_report):
+    px.explain_agent(Features(), lambda lit: int(lit[0]), tmp_path, **OPTIONS)
+    assert select(px.load_results(tmp_path), method="precedents", metric="return")[0].value == 60
+    assert "cannot be checked" in (tmp_path / "report.html").read_text()
+
+
 def test_a_cut_game_and_a_long_memory_are_said_plainly(tmp_path, no_report):
     options = OPTIONS | {"settings": SMALL | {"record.steps": 2400, "small.epochs": 1}}
     px.explain_agent(

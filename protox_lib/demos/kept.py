@@ -5,8 +5,7 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -16,9 +15,7 @@ from protox_lib.demos.frames import FrameStore, PackedPictures
 from protox_lib.demos.recording import Episode, Protocol, Recording
 from protox_lib.demos.view import StateView
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.files import load_arrays, save_arrays
 
-KEPT = "kept-play"  # the kind of its file
 FOOTAGE = ("frames", "pictures", "inputs")
 PICTURE_SIDE = 320  # pixels on the longer side of a kept picture
 MOST_SCORES = 256  # with more actions, their scores would take more room than all the rest
@@ -50,6 +47,7 @@ class Camera:
 class GymRecording(Recording):
     """A recording with footage, whose frames were made by ``view``."""
 
+    kind = "kept-play"
     view: StateView
 
     def pack(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -69,15 +67,8 @@ class GymRecording(Recording):
         info = {"view": asdict(self.view), "action_names": self.action_names, "name": self.game}
         return arrays, info
 
-    def save(self, path: Path) -> None:
-        save_arrays(path, KEPT, *self.pack())
-
     @classmethod
-    def load(cls, path: Path) -> "GymRecording":
-        return cls.unpack(*load_arrays(path, KEPT))
-
-    @classmethod
-    def unpack(cls, arrays: dict[str, np.ndarray], info: dict[str, Any]) -> "GymRecording":
+    def unpack(cls, arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Self:
         # The first files of this kind end with the extra play, and note where that starts.
         ids = arrays["episode_ids"][: info.get("notes", {}).get("steps")]
         parts = (np.split(arrays[name], arrays[f"{name}.ends"]) for name in FOOTAGE)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xxhash
@@ -87,6 +87,7 @@ def hash_frame(frame: np.ndarray) -> int:
 class Recording:
     """Episodes of one agent in one game, and what is needed to play them again."""
 
+    kind = "recording"  # of its file
     game: str
     agent: str
     protocol: Protocol
@@ -103,7 +104,7 @@ class Recording:
 
     def save(self, path: Path) -> None:
         """Write the recording atomically."""
-        save_arrays(path, "recording", *self.pack())
+        save_arrays(path, self.kind, *self.pack())
 
     def pack(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The arrays and info of its file."""
@@ -129,12 +130,12 @@ class Recording:
         return arrays, info
 
     @classmethod
-    def load(cls, path: Path) -> "Recording":
+    def load(cls, path: Path) -> Self:
         """Read what ``save`` wrote."""
-        return cls.unpack(*load_arrays(path, "recording"))
+        return cls.unpack(*load_arrays(path, cls.kind))
 
     @classmethod
-    def unpack(cls, arrays: dict[str, np.ndarray], info: dict[str, Any]) -> "Recording":
+    def unpack(cls, arrays: dict[str, np.ndarray], info: dict[str, Any]) -> Self:
         """The inverse of ``pack``."""
         ends = np.cumsum(arrays["lengths"])[:-1]
         checksum_ends = np.cumsum(-(-arrays["lengths"] // CHECK_EVERY))[:-1]

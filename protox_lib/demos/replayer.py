@@ -10,7 +10,7 @@ import xxhash
 
 from protox_lib.demos.demonstrations import Demonstrations, stack_indices, times_in_episode
 from protox_lib.demos.frames import FrameStore, PackedPictures
-from protox_lib.demos.kept import KEPT, GymRecording
+from protox_lib.demos.kept import GymRecording
 from protox_lib.demos.recording import CHECK_EVERY, Episode, Recording, frame_checksums, hash_frame
 from protox_lib.demos.splits import Splits, split
 from protox_lib.demos.view import StateView
@@ -153,7 +153,7 @@ class ReplayedFrames:
 
 def load_recording(path: Path) -> Recording:
     """Read a recording of either kind."""
-    arrays, info = load_arrays(path, "recording", KEPT)
+    arrays, info = load_arrays(path, Recording.kind, GymRecording.kind)
     return (GymRecording if "frames" in arrays else Recording).unpack(arrays, info)
 
 

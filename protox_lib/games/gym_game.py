@@ -10,7 +10,7 @@ import numpy as np
 from protox_lib.games import environments
 from protox_lib.games.base import Game
 from protox_lib.games.still import Still
-from protox_lib.games.wrapped import Scorekeeper, Tap, Tape, layers_of, restacked, shown
+from protox_lib.games.wrapped import Scorekeeper, Tap, Tape, frozen, layers_of, restacked, shown
 from protox_lib.runtime.errors import ProtoxError
 
 
@@ -34,7 +34,8 @@ class GymGame(Game):
     def __init__(
         self, env: gym.Env, action_names: Sequence[str] | None = None, *, rendered: bool = False
     ) -> None:
-        self._layers, at = layers_of(env)
+        layers, at = layers_of(env)
+        self._layers = [frozen(layer) for layer in layers]
         self.layer = None if at is None else self._layers[at]
         self.wrappers = [] if at is None else self._layers[at + 1 :]
         self.rendered = rendered or at is None

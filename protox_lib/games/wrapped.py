@@ -54,6 +54,14 @@ def layers_of(env: gym.Env) -> tuple[list[Any], int | None]:
     return layers, seeing.index(True) if any(seeing) else None
 
 
+def frozen(layer: Any) -> Any:
+    """Statistics from training must not drift with our play, of which some is random."""
+    if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.obs_rms.count > 1:
+        layer = copy.copy(layer)
+        layer.update_running_mean = False
+    return layer
+
+
 def restacked(wrappers: list[gym.Wrapper], bottom: gym.Env) -> list[Any]:
     """``bottom``, and on it copies of some wrappers, each with buffers of its own."""
     stack: list[Any] = [bottom]

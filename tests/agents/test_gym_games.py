@@ -119,6 +119,19 @@ def test_a_recurrent_model_keeps_its_memory_within_an_episode():
     assert list(demos_of(Lamp(), Counts(), 10, longest=5).actions) == [0, 0, 0, 1, 1] * 2
 
 
+def test_the_statistics_of_training_stay_as_they_were():
+    env = wrappers.NormalizeObservation(Signals())
+    env.reset(seed=0)
+    for _ in range(20):
+        env.step(0)
+    mean, spread = env.obs_rms.mean.copy(), np.sqrt(env.obs_rms.var + 1e-8)
+    demos = demos_of(env, lambda seen: 0, 60)
+    np.testing.assert_allclose(
+        demos.agent_input(59), (demos.picture(59) - mean) / spread, rtol=1e-4
+    )
+    assert env.update_running_mean and (env.obs_rms.mean == mean).all()
+
+
 class Buttons(Lamp):
     """The third button must be down while the lamp is lit."""
 
