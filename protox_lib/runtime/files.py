@@ -22,9 +22,7 @@ import safetensors.numpy
 from protox_lib.runtime.errors import ProtoxError
 
 FORMAT_VERSION = 1
-LATER_VERSIONS = {
-    "precedents": 2
-}  # kinds whose format has changed; their readers take each version
+LATER_VERSIONS = {"precedents": 2}  # kinds whose format has changed. Each version still opens
 PRETRAINED = Path(__file__).parents[1] / "pretrained"  # the shipped files; only ever read
 PARTIAL = ".partial"  # the ending of a file that is still being written
 
