@@ -13,8 +13,8 @@ from protox_lib.demos.recording import Protocol, Recording
 from protox_lib.demos.replayer import cache_path, default_view, replay
 from protox_lib.games.catalogue import make_game
 from protox_lib.pipeline import get_preset, named_agent
-from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.player import Player
 from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.devices import CPU
 
@@ -114,8 +114,8 @@ def test_a_recording_without_scores_gets_them_before_the_extra_play(recording, t
     recording.bare().save(tmp_path / "bare")
     preset = get_preset("quick", {"extra.steps": 1, "extra.max_episode_steps": 9, "extra.lanes": 1})
     who = Subject("test", "pong", "expert", ""), named_agent("pong", "expert"), "weights"
-    emulated = Emulated(*who, NOISY, VIEW, preset, Stages(tmp_path), 3, recorded=tmp_path / "bare")
-    experiment = emulated.experiment(CPU, 0, extra=True)
+    player = Player(*who, NOISY, VIEW, preset, Stages(tmp_path), 3, recorded=tmp_path / "bare")
+    experiment = player.experiment(CPU, 0, extra=True)
     train, both = experiment.splits.train, experiment.augmented
     assert len(both) == len(train) + 9 and (both.logits.argmax(axis=1) == both.actions).all()
     np.testing.assert_allclose(both.logits[:150], recording.episodes[0].logits, atol=1e-3)

@@ -11,8 +11,8 @@ from protox_lib.demos.splits import Splits
 from protox_lib.evaluation.agreement import fidelity, sensitivity, unseen_steps
 from protox_lib.evaluation.results import select
 from protox_lib.evaluation.scoring import predict, score
-from protox_lib.pipeline.emulated import returns_of
 from protox_lib.pipeline.methods import METHODS
+from protox_lib.pipeline.player import returns_of
 from protox_lib.pipeline.presets import PlayConfig
 from protox_lib.pipeline.shipped import named_agent, shipped_file
 from protox_lib.runtime.files import PRETRAINED

@@ -12,10 +12,9 @@ from protox_lib.runtime.errors import ProtoxError
 
 
 def choose(
-    scores: np.ndarray, protocol: Protocol, noise: np.random.Generator, kind: Choice | None = None
+    scores: np.ndarray, protocol: Protocol, noise: np.random.Generator, kind: Choice
 ) -> tuple[int, int]:
     """The agent's choice, and the action that the game gets after the protocol's noise."""
-    kind = kind or Choice(("",) * len(scores))
     if noise.random() < protocol.sampled_share:
         scores = kind.sampled(scores, noise)
     label = kind.chosen(scores).tolist()

@@ -8,8 +8,8 @@ from protox_lib.agents.policy import Policy, remembers
 from protox_lib.evaluation.intervals import Estimate
 from protox_lib.evaluation.results import Row, load_rows, save_rows
 from protox_lib.games.gym_game import GymGame
-from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Experiment
+from protox_lib.pipeline.player import Player
 from protox_lib.questions.experiments import compare
 from protox_lib.questions.findings import NOTABLE, cautions
 from protox_lib.runtime.errors import ProtoxError
@@ -22,44 +22,40 @@ NO_SCREEN = (
 )
 
 
-def crosscheck(
-    emulated: Emulated, experiment: Experiment, name: str
-) -> tuple[list[Row], list[str]]:
+def crosscheck(player: Player, experiment: Experiment, name: str) -> tuple[list[Row], list[str]]:
     """The rows of the agent's reliance and the explainer's on the same steps, and any warnings."""
-    if isinstance(game := emulated.game, GymGame) and not (
-        game.layer or remembers(emulated.policy)
-    ):
+    if isinstance(game := player.game, GymGame) and not (game.layer or remembers(player.policy)):
         return [], [NO_SCREEN]
     weights = xxhash.xxh3_64_hexdigest(experiment.file(name).read_bytes())
-    who = [emulated.subject, emulated.fingerprint, experiment.labels(name), weights]
-    settings = [who, emulated.protocol, emulated.preset.record.steps, emulated.seed]
-    if not (path := emulated.stages.path("reliance.json", settings)).exists():
+    who = [player.subject, player.fingerprint, experiment.labels(name), weights]
+    settings = [who, player.protocol, player.preset.record.steps, player.seed]
+    if not (path := player.stages.path("reliance.json", settings)).exists():
         model = experiment.model(name)
         try:
-            rows = _survey(emulated, model, experiment.labels(name))
+            rows = _survey(player, model, experiment.labels(name))
         except ProtoxError as error:  # of the wrappers, or of an agent that needs its screen whole
             return [], [f"The explainer could not be checked against the agent. {error}"]
         save_rows(path, rows)
     rows = load_rows(path)
     found = {row.metric: Estimate(row.value, row.low, row.high, row.n) for row in rows}
-    notes = cautions(found["wavering"], found.get("memory"), emulated.view.depth)
+    notes = cautions(found["wavering"], found.get("memory"), player.view.depth)
     if found["wavering"].value <= NOTABLE and found.keys() <= {"wavering", "memory"}:
         notes.append(NO_SCREEN)
-    return [replace(row, preset=emulated.preset.name) for row in rows], notes
+    return [replace(row, preset=player.preset.name) for row in rows], notes
 
 
-def _survey(emulated: Emulated, explainer: Policy, labels: tuple[str, str]) -> list[Row]:
-    subject, seed, game = emulated.subject, emulated.seed, emulated.protocol.open(emulated.game)
+def _survey(player: Player, explainer: Policy, labels: tuple[str, str]) -> list[Row]:
+    subject, seed, game = player.subject, player.seed, player.protocol.open(player.game)
     if isinstance(game, GymGame):
         game.check_copies()
-    steps = min(1 + emulated.preset.record.steps // SHARE, MOST_STEPS)
+    steps = min(1 + player.preset.record.steps // SHARE, MOST_STEPS)
     survey, reads_screen = compare(
         game,
-        [emulated.policy, explainer],
-        emulated.protocol,
+        [player.policy, explainer],
+        player.protocol,
         steps=steps,
         episodes=min(max(steps // EPISODE_STEPS, 1), MOST_EPISODES),
-        depth=emulated.view.depth,
+        depth=player.view.depth,
         seed=seed,
     )
     checks = {"wavering": survey.wavering(), "memory": survey.memory()}

@@ -26,9 +26,9 @@ from protox_lib.importers.agents import AgentOptions
 from protox_lib.importers.agents.gym_play import GymPolicy
 from protox_lib.pipeline import folders
 from protox_lib.pipeline.crosscheck import crosscheck
-from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Experiment, Subject
 from protox_lib.pipeline.methods import METHODS, choose_methods, named
+from protox_lib.pipeline.player import Player
 from protox_lib.pipeline.presets import PlayConfig, Preset
 from protox_lib.pipeline.shipped import EXPERT, PUBLISHED, find_agent, usual_agent
 from protox_lib.pipeline.stages import Stages, digest
@@ -75,7 +75,7 @@ class RunOptions:
 
 
 def run(
-    source: Emulated | Demonstrations,
+    source: Player | Demonstrations,
     about: str,
     options: RunOptions,
     notes: Sequence[str] = (),
@@ -92,7 +92,7 @@ def run(
     ) as draft:
         # Record or read, and split.
         rows: list[Row] = []
-        if isinstance(source, Emulated):
+        if isinstance(source, Player):
             rows, remarks = judge_agent(source, options)
             notes = [*remarks, *notes]
             extra = any(METHODS[n].uses_agent for n in names) or bool(source.stored(extra=True))
@@ -126,7 +126,7 @@ def run(
         for name in scored:
             rivals = {other: chosen for other, chosen in choices.items() if other != name}
             rows += experiment.rows(name, rivals if METHODS[name].role == "explainer" else None)
-        if isinstance(source, Emulated):
+        if isinstance(source, Player):
             checks, warnings = crosscheck(source, experiment, options.explainer)
             rows, notes = rows + checks, [*notes, *warnings]
             for warning in warnings:
@@ -143,21 +143,21 @@ def run(
     return rows
 
 
-def judge_agent(emulated: Emulated, options: RunOptions) -> tuple[list[Row], list[str]]:
+def judge_agent(player: Player, options: RunOptions) -> tuple[list[Row], list[str]]:
     """Say how well the agent plays. Returns its rows and random play's, and notes for a report."""
     play, subject, labels = (
         options.preset.play,
-        emulated.subject,
+        player.subject,
         (options.seed, options.preset.name),
     )
-    returns, at_random = emulated.returns(), emulated.returns(at_random=True)
+    returns, at_random = player.returns(), player.returns(at_random=True)
     options.say(
         f"The agent's mean return is {returns.mean():.1f} over {len(returns)} "
         f"episode{'s' * (len(returns) != 1)}; random play gets {at_random.mean():.1f}."
     )
-    conditions = conditions_of(emulated.protocol.open(emulated.game), emulated.protocol)
+    conditions = conditions_of(player.protocol.open(player.game), player.protocol)
     rows, notes = [], [f"Conditions of play: {conditions}."]
-    if cut := int(np.sum(emulated.played(play)["steps"] == play.max_steps)):
+    if cut := int(np.sum(player.played(play)["steps"] == play.max_steps)):
         share = Estimate(cut / len(returns), None, None, len(returns))
         rows = subject.rows(("expert", ""), {"cut_share": share}, *labels)
         notes.append(
@@ -165,7 +165,7 @@ def judge_agent(emulated: Emulated, options: RunOptions) -> tuple[list[Row], lis
             "its return is not that of whole games. The setting play.max_steps is the limit."
         )
     if not options.allow_weak:
-        refuse_a_weak_agent(emulated)
+        refuse_a_weak_agent(player)
     elif complaint := compare_with_random(returns, at_random):
         notes.append(complaint)
     options.say("\n".join(notes))
@@ -174,12 +174,12 @@ def judge_agent(emulated: Emulated, options: RunOptions) -> tuple[list[Row], lis
     return rows, notes
 
 
-def refuse_a_weak_agent(emulated: Emulated) -> None:
+def refuse_a_weak_agent(player: Player) -> None:
     """Play more games while there is doubt. The fewer they are, the wider the lead must be."""
-    play = emulated.preset.play
+    play = player.preset.play
     for games, errors in (3, 4), (10, 3), (30, 2):
         more = PlayConfig(max(play.episodes, games), max(play.max_steps, FAIR_STEPS))
-        own, random = (emulated.played(more, at_random=each)["returns"] for each in (False, True))
+        own, random = (player.played(more, at_random=each)["returns"] for each in (False, True))
         if not (complaint := compare_with_random(own, random, errors)):
             return
         if len(own) >= 10 and own.mean() <= random.mean():
@@ -189,18 +189,18 @@ def refuse_a_weak_agent(emulated: Emulated) -> None:
     )
 
 
-def record_agent(emulated: Emulated, *, extra: bool) -> Path:
+def record_agent(player: Player, *, extra: bool) -> Path:
     """Make the recording and any ``extra`` play, and return the recording's file."""
-    preset, game = emulated.preset, emulated.game
+    preset, game = player.preset, player.game
     # Starting a process costs seconds, which a short Atari recording does not earn back.
     long = max(preset.record.steps, extra * preset.extra.steps) > 35_000
     workers = (
         min(joblib.cpu_count(), 4) if isinstance(game, str) and (long or is_mario(game)) else 1
     )
     with joblib.parallel_config("loky", idle_worker_timeout=30):  # soon frees their memory
-        recording = emulated.recording(workers)
+        recording = player.recording(workers)
         if extra:
-            emulated.recording(workers, extra=True)
+            player.recording(workers, extra=True)
     return recording
 
 
@@ -223,11 +223,11 @@ def run_game(
     options = replace(options, preset=preset, allow_weak=options.allow_weak or shipped)
     policy, fingerprint = find_agent(opened, agent, agent_options or AgentOptions())
     subject = Subject("run", game, Path(agent).name, protocol)
-    emulated = Emulated(
+    player = Player(
         subject, policy, fingerprint, conditions, view, preset, options.stages, options.seed
     )
     about = f"{subject.agent} playing {game}"
-    return run(emulated, about, options, fingerprint=fingerprint + (env or ""))
+    return run(player, about, options, fingerprint=fingerprint + (env or ""))
 
 
 def run_env(
@@ -241,7 +241,7 @@ def run_env(
     fingerprint = digest(policy.fingerprint(), game.action_names)
     while True:
         stages = Stages(options.stages.folder / fingerprint)
-        emulated = Emulated(
+        player = Player(
             subject,
             policy,
             fingerprint,
@@ -254,10 +254,10 @@ def run_env(
             game,
         )
         # Two agents can agree on a little play, so stages are reused only if every step agrees.
-        stored = [path for extra in (False, True) if (path := emulated.stored(extra=extra))]
+        stored = [path for extra in (False, True) if (path := player.stored(extra=extra))]
         stored = stored or sorted(stages.folder.glob("recording-*.safetensors"))[:1]
         if all(policy.repeats(GymRecording.load(path)) for path in stored):
-            return run(emulated, about, options, fingerprint=fingerprint)
+            return run(player, about, options, fingerprint=fingerprint)
         fingerprint = digest(fingerprint)
 
 

@@ -17,8 +17,8 @@ from protox_lib.agents.protocols import protocol_for
 from protox_lib.demos.replayer import default_view
 from protox_lib.evaluation.intervals import Estimate
 from protox_lib.evaluation.results import Row, load_rows, save_rows
-from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.player import Player
 from protox_lib.pipeline.presets import Preset, get_preset
 from protox_lib.pipeline.shipped import EXPERT, named_agent, shipped_file
 from protox_lib.pipeline.stages import Stages
@@ -105,10 +105,10 @@ def _made(cases: dict[Any, Case], name: object) -> tuple[str, Policy]:
     return case.game, case.plant(named_agent(case.game.removesuffix("-arcade"), EXPERT))
 
 
-def _rows(emulated: Emulated, device: str) -> list[Row]:
-    subject, protocol, seed = emulated.subject, emulated.protocol, emulated.seed
-    answers = question(protocol.open(subject.game), emulated.policy, protocol, seed=seed)
-    experiment = replace(emulated.experiment(choose_device(device), seed, extra=True), play=None)
+def _rows(player: Player, device: str) -> list[Row]:
+    subject, protocol, seed = player.subject, player.protocol, player.seed
+    answers = question(protocol.open(subject.game), player.policy, protocol, seed=seed)
+    experiment = replace(player.experiment(choose_device(device), seed, extra=True), play=None)
     compact, precedents = experiment.model("protox-compact"), experiment.model("precedents")
     tools = {
         "prototypes": by_pictures(compact, answers),
@@ -134,7 +134,7 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Put one agent to every tool, and mark what each accuses."""
     game, policy = planted(job.player)
     weights = hashlib.sha256(shipped_file(job.game, EXPERT, "agent").read_bytes()).hexdigest()
-    emulated = Emulated(
+    player = Player(
         Subject(job.study, game, job.player, job.protocol),
         policy,
         f"{job.player} {weights}",
@@ -146,8 +146,8 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     )
 
     def make(path: Path, _: Path) -> None:
-        save_rows(path, _rows(emulated, device))
+        save_rows(path, _rows(player, device))
 
-    settings = [emulated.fingerprint, emulated.protocol, SIZES, job.seed]
+    settings = [player.fingerprint, player.protocol, SIZES, job.seed]
     rows = load_rows(stages.get("diagnosis-rows.json", settings, make))
     return Outcome([replace(row, game=job.game) for row in rows])

@@ -6,8 +6,8 @@ from protox_lib.agents.pixel_expert import load_expert, save_expert
 from protox_lib.agents.protocols import protocol_for
 from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return
-from protox_lib.pipeline.emulated import returns_of
 from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.player import returns_of
 from protox_lib.pipeline.presets import PlayConfig, Preset
 from protox_lib.pipeline.shipped import EXPERT, shipped_name
 from protox_lib.pipeline.stages import Stages

@@ -14,8 +14,8 @@ from protox_lib.demos.replayer import default_view
 from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.games.pong_arcade import LAMPS, ArcadePong
-from protox_lib.pipeline.emulated import PLAY_SEED, Emulated
 from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.player import PLAY_SEED, Player
 from protox_lib.pipeline.presets import Preset, get_preset
 from protox_lib.pipeline.shipped import EXPERT, PUBLISHED, named_agent, shipped_file, shipped_name
 from protox_lib.pipeline.stages import Stages
@@ -45,13 +45,13 @@ def suspect() -> Policy:
     return Shortcut(named_agent("pong", EXPERT))
 
 
-def _emulated(job: Job, stages: Stages) -> Emulated:
+def _player(job: Job, stages: Stages) -> Player:
     if job.player == SUSPECT:
         weights = shipped_file("pong", EXPERT, "agent").read_bytes()
         game, policy, source = "pong-arcade", suspect(), hashlib.sha256(weights).hexdigest()
     else:
         game, policy, source = job.game, NoJump(named_agent(job.game, PUBLISHED)), PUBLISHED
-    return Emulated(
+    return Player(
         Subject(job.study, game, job.player, job.protocol),
         policy,
         f"{job.player} {source}",
@@ -63,9 +63,9 @@ def _emulated(job: Job, stages: Stages) -> Emulated:
     )
 
 
-def _covered_lamp_rows(emulated: Emulated) -> list[Row]:
+def _covered_lamp_rows(player: Player) -> list[Row]:
     """The suspect's return over whole games, as it is and with one lamp at a time held off."""
-    protocol, rows = emulated.protocol, []
+    protocol, rows = player.protocol, []
     for lamp in (None, *LAMPS):
 
         def open_game(lamp: str | None = lamp) -> ArcadePong:
@@ -74,24 +74,24 @@ def _covered_lamp_rows(emulated: Emulated) -> list[Row]:
             return game
 
         returns = play_returns(
-            open_game, emulated.policy, protocol, episodes=GAMES_PLAYED, seed=PLAY_SEED
+            open_game, player.policy, protocol, episodes=GAMES_PLAYED, seed=PLAY_SEED
         )
         model = "expert", f"{lamp} lamp off" if lamp else ""
         metrics = {"return": mean_return(returns)}
-        rows += emulated.subject.rows(model, metrics, emulated.seed, emulated.preset.name)
+        rows += player.subject.rows(model, metrics, player.seed, player.preset.name)
     return rows
 
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Record a flawed agent, explain it, or measure what its flaw costs."""
-    emulated, name = _emulated(job, stages), shipped_name(job.game, job.player, job.model)
+    player, name = _player(job, stages), shipped_name(job.game, job.player, job.model)
     if job.model == "recording":
-        return Outcome([], {name: bare(emulated.recording(), stages)})
+        return Outcome([], {name: bare(player.recording(), stages)})
     if job.model == "expert":
-        settings = [emulated.fingerprint, emulated.protocol, GAMES_PLAYED]
-        rows, files = staged_rows(stages, settings, lambda: _covered_lamp_rows(emulated)), {}
+        settings = [player.fingerprint, player.protocol, GAMES_PLAYED]
+        rows, files = staged_rows(stages, settings, lambda: _covered_lamp_rows(player)), {}
     else:
-        experiment = replace(emulated.experiment(choose_device(device), job.seed), play=None)
+        experiment = replace(player.experiment(choose_device(device), job.seed), play=None)
         rows = experiment.rows(job.model)
         files = {name: experiment.file(job.model)} if job.model == "protox-compact" else {}
     return Outcome([replace(row, game=job.game) for row in rows], files)

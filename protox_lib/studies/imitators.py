@@ -27,8 +27,8 @@ from protox_lib.evaluation.scoring import mean_return, predict, score_prediction
 from protox_lib.games.base import Game
 from protox_lib.games.catalogue import is_mario
 from protox_lib.games.catch import Catch
-from protox_lib.pipeline.emulated import PLAY_SEED, Emulated, returns_of
 from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.player import PLAY_SEED, Player, returns_of
 from protox_lib.pipeline.presets import CATCH_GAIFO, Preset
 from protox_lib.pipeline.shipped import shipped_name
 from protox_lib.pipeline.stages import Stages
@@ -36,7 +36,7 @@ from protox_lib.runtime.checkpoints import Checkpoint
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.files import load_arrays, save_arrays
 from protox_lib.studies.job import Job, Outcome, exact, staged_rows
-from protox_lib.studies.scoreboard import GAMES, emulated_for
+from protox_lib.studies.scoreboard import GAMES, player_for
 
 STUDY = "imitators"
 TREE_GAMES = ("pong", "seaquest")
@@ -57,27 +57,27 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
         return Outcome(_catch_rows(job, preset, stages, device))
     if job.model == "gaifo":
         return Outcome(_gaifo_rows(job, preset, stages, device))
-    return _viper(job, emulated_for(job, preset, stages))
+    return _viper(job, player_for(job, preset, stages))
 
 
-def _splits(emulated: Emulated) -> Splits:
-    return split_recording(Recording.load(emulated.recording()), emulated.view)
+def _splits(player: Player) -> Splits:
+    return split_recording(Recording.load(player.recording()), player.view)
 
 
-def _viper(job: Job, emulated: Emulated) -> Outcome:
-    game, preset, stages, splits = job.game, emulated.preset, emulated.stages, _splits(emulated)
-    config, settings = preset.viper, [emulated.recording().name, preset.viper, job.seed]
+def _viper(job: Job, player: Player) -> Outcome:
+    game, preset, stages, splits = job.game, player.preset, player.stages, _splits(player)
+    config, settings = preset.viper, [player.recording().name, preset.viper, job.seed]
 
     def label(path: Path, _: Path) -> None:
-        dataset = replay_lessons(Recording.load(emulated.recording()), emulated.policy)
+        dataset = replay_lessons(Recording.load(player.recording()), player.policy)
         save_arrays(path, "lessons", vars(dataset))
 
-    file = stages.get("viper-dataset", emulated.recording().name, label)
+    file = stages.get("viper-dataset", player.recording().name, label)
     recorded = Dataset(**load_arrays(file, "lessons")[0])
     train, val, test = (recorded[demos.stacks[:, -1]] for demos in splits)  # one frame a step
 
     def fit(path: Path, checkpoint: Path) -> None:
-        protocol, expert, log = emulated.protocol, emulated.policy, Checkpoint(checkpoint)
+        protocol, expert, log = player.protocol, player.policy, Checkpoint(checkpoint)
         tree, dataset = fit_viper(
             game, protocol, expert, train, val, config, seed=job.seed, checkpoint=log
         )
@@ -97,9 +97,9 @@ def _viper(job: Job, emulated: Emulated) -> Outcome:
             metrics = score_predictions(predicted, splits.test, splits[:2]) | {
                 "validation_fidelity": exact(agreement(tree, val), len(val)),
                 "leaves": exact(tree.leaves),
-                "return": mean_return(returns_of(game, emulated.protocol, preset.play, tree)),
+                "return": mean_return(returns_of(game, player.protocol, preset.play, tree)),
             }
-            return emulated.subject.rows(("viper", variant), metrics, job.seed, preset.name)
+            return player.subject.rows(("viper", variant), metrics, job.seed, preset.name)
 
         return staged_rows(stages, [*settings, job, variant, preset.name, preset.play], measure)
 
@@ -161,13 +161,13 @@ def _round_rows(
 
 def _gaifo_rows(job: Job, preset: Preset, stages: Stages, device: str) -> list[Row]:
     """One policy a game, trained under ``perturbed`` and tested under either protocol."""
-    trained = emulated_for(replace(job, protocol="perturbed"), preset, stages)
+    trained = player_for(replace(job, protocol="perturbed"), preset, stages)
     protocol, splits = trained.protocol, _splits(trained)
     config = preset.gaifo_mario if is_mario(job.game) else trained.preset.gaifo
     settings = [trained.recording().name, config, job.seed]
     open_game = partial(protocol.open, job.game)
     train = partial(_train_gaifo, open_game, splits, config, job, protocol.random_share, device)
-    file, tested = stages.get("gaifo", settings, train), emulated_for(job, preset, stages)
+    file, tested = stages.get("gaifo", settings, train), player_for(job, preset, stages)
 
     def measure() -> list[Row]:
         policy, history = load_gaifo(file)

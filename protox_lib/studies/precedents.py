@@ -22,7 +22,7 @@ from protox_lib.pipeline.stages import Stages
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.files import load_arrays, save_arrays
 from protox_lib.studies.job import Job, Outcome
-from protox_lib.studies.scoreboard import GAMES, emulated_for
+from protox_lib.studies.scoreboard import GAMES, player_for
 
 # For each variant: its black box, and the shipped model that it is set against.
 VARIANTS = {
@@ -95,17 +95,17 @@ def _other_rows(experiment: Experiment) -> list[Row]:
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Train and evaluate one variant with one seed, or measure what it is compared with."""
     recorded = shipped_file(job.game, job.player, "recording")
-    emulated = replace(emulated_for(job, preset, stages), recorded=recorded)
+    player = replace(player_for(job, preset, stages), recorded=recorded)
     experiment = with_vote(
-        emulated.experiment(choose_device(device), job.seed, extra=True), pictures=False
+        player.experiment(choose_device(device), job.seed, extra=True), pictures=False
     )
     if job.model == "others" and job.seed:  # the models of the study ``seeds``, which do not ship
         reseeded = replace(experiment, seed=job.seed, play=None)
         return Outcome([row for name in SHIPPED for row in reseeded.rows(name)])
     if job.model == "others":
-        returns = {"return": mean_return(emulated.returns())}
+        returns = {"return": mean_return(player.returns())}
         return Outcome(
-            _other_rows(experiment) + emulated.subject.rows(("expert", ""), returns, 0, preset.name)
+            _other_rows(experiment) + player.subject.rows(("expert", ""), returns, 0, preset.name)
         )
     if job.model == "sweep":
         idle = replace(experiment, play=None)

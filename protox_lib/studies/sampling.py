@@ -13,7 +13,7 @@ from protox_lib.evaluation.agreement import fidelity, sensitivity
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.stages import Stages
 from protox_lib.studies.job import Job, Outcome
-from protox_lib.studies.scoreboard import GAMES, emulated_for
+from protox_lib.studies.scoreboard import GAMES, player_for
 
 PLAY = RecordConfig(steps=5000, max_episode_steps=500)
 JOBS = [Job("sampling", game, "expert", protocol="paper") for game in GAMES]
@@ -21,7 +21,7 @@ JOBS = [Job("sampling", game, "expert", protocol="paper") for game in GAMES]
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Record an expert that draws every action, and score its likeliest ones against those."""
-    usual = emulated_for(job, preset, stages)
+    usual = player_for(job, preset, stages)
     sampling = replace(
         usual,
         protocol=replace(usual.protocol, sampled_share=1.0),

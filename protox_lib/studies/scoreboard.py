@@ -14,9 +14,9 @@ from protox_lib.evaluation.results import Row
 from protox_lib.evaluation.scoring import mean_return
 from protox_lib.explain.explainer import PrototypePolicy
 from protox_lib.importers.agents import AgentOptions
-from protox_lib.pipeline.emulated import Emulated
 from protox_lib.pipeline.experiment import Experiment, Subject
 from protox_lib.pipeline.methods import METHODS, named
+from protox_lib.pipeline.player import Player
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.shipped import PUBLISHED, default_agent, find_agent, shipped_name
 from protox_lib.pipeline.stages import Stages
@@ -75,10 +75,10 @@ def needs(job: Job) -> Job | None:
     return replace(job, study="scoreboard", model="recording", seed=0)
 
 
-def emulated_for(job: Job, preset: Preset, stages: Stages) -> Emulated:
+def player_for(job: Job, preset: Preset, stages: Stages) -> Player:
     """The job's agent in its game. Every study that starts here shares the recording."""
     game, agent = job.game, job.player
-    return Emulated(
+    return Player(
         Subject(job.study, game, agent, job.protocol),
         *find_agent(game, agent, AgentOptions()),
         protocol_for(game, job.protocol, published=agent == PUBLISHED),
@@ -91,7 +91,7 @@ def emulated_for(job: Job, preset: Preset, stages: Stages) -> Emulated:
 
 def experiment_for(job: Job, preset: Preset, stages: Stages, device: str) -> Experiment:
     """All the methods on the job's recording."""
-    return emulated_for(job, preset, stages).experiment(choose_device(device), job.seed)
+    return player_for(job, preset, stages).experiment(choose_device(device), job.seed)
 
 
 def bare(recording: Path, stages: Stages) -> Path:
@@ -110,16 +110,16 @@ def contrary_share(explainer: PrototypePolicy) -> Estimate:
 
 def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     """Train and evaluate a model. Only those of the ``perturbed`` protocol play, and ship."""
-    emulated = emulated_for(job, preset, stages)
+    player = player_for(job, preset, stages)
     name = shipped_name(job.game, job.player, job.model)
     main = job.study == "scoreboard" and job.protocol == "perturbed"
     if job.model == "recording":
-        recording = emulated.recording()
+        recording = player.recording()
         return Outcome([], {name: bare(recording, stages)} if main else {})
     if job.model == "expert":  # ours have a study of their own
-        metrics = {"return": mean_return(emulated.returns())}
-        return Outcome(emulated.subject.rows(("expert", ""), metrics, job.seed, preset.name))
-    experiment = replace(emulated.experiment(choose_device(device), job.seed), seed=job.seed)
+        metrics = {"return": mean_return(player.returns())}
+        return Outcome(player.subject.rows(("expert", ""), metrics, job.seed, preset.name))
+    experiment = replace(player.experiment(choose_device(device), job.seed), seed=job.seed)
     if job.model == "encoder":
         experiment.file("encoder")
         return Outcome([])
@@ -130,6 +130,6 @@ def run(job: Job, preset: Preset, stages: Stages, device: str) -> Outcome:
     rows = (experiment if job.protocol == "perturbed" else idle).rows(job.model, rivals)
     if usual and job.model in ("protox", "protox-untrained"):
         share = {"contrary_share": contrary_share(experiment.model(job.model))}
-        rows += emulated.subject.rows((job.model, ""), share, job.seed, preset.name)
+        rows += player.subject.rows((job.model, ""), share, job.seed, preset.name)
     ships = main and job.model in (KEPT if usual else ("protox-compact",))
     return Outcome(rows, {name: experiment.file(job.model)} if ships else {})

@@ -7,21 +7,21 @@ import threading
 import weakref
 
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.files import cache_folder
+from protox_lib.runtime.files import scratch_folder
 
 IN_MEMORY_BYTES = 64_000_000
 
 
 def _no_room(why: str) -> ProtoxError:
     return ProtoxError(
-        f"Could not store frames in {cache_folder()}: {why}. Free some space, or set PROTOX_CACHE "
+        f"Could not store frames in {scratch_folder()}: {why}. Free some room, or set PROTOX_CACHE "
         "to a folder on a larger disk, then repeat the command."
     )
 
 
 def check_room(size: int) -> None:
     """Refuse at the start, not an hour in, if ``size`` bytes will not fit on the disk."""
-    folder = cache_folder().absolute()
+    folder = scratch_folder().absolute()
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if size > IN_MEMORY_BYTES and size > shutil.disk_usage(existing).free:
         raise _no_room(f"converting them needs {size / 1e9:,.1f} GB")
@@ -31,7 +31,7 @@ class Spool:
     """Append byte strings, and read them back by index."""
 
     def __init__(self) -> None:
-        folder = str(cache_folder())
+        folder = str(scratch_folder())
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
         self._ends = array.array("q", [0])
         self._lock = threading.Lock()
@@ -42,7 +42,7 @@ class Spool:
         start, end = self._ends[-1], self._ends[-1] + len(data)
         try:
             if start <= IN_MEMORY_BYTES < end:
-                cache_folder().mkdir(parents=True, exist_ok=True)
+                scratch_folder().mkdir(parents=True, exist_ok=True)
             self._file.seek(start)
             self._file.write(data)
         except OSError as error:

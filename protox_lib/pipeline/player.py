@@ -35,7 +35,7 @@ def returns_of(
 
 
 @dataclass(frozen=True, eq=False)
-class Emulated:
+class Player:
     """The stages that need the agent itself.
 
     Attributes:
