@@ -95,7 +95,7 @@ def measure(
     Black differs from all of Pong's screen, so no window there can be skipped.
     """
     if explainer is None:
-        explainer = protox_lib.load_explainer("pong")
+        explainer = protox_lib.load_explainer("pong", method="protox-compact")
     if state is None:
         state = protox_lib.load_demos("pong", split="test").states[100]
     prototype = explainer.explain(state).terms[0].prototype

@@ -16,9 +16,10 @@ ONE_EPOCH = [
 
 
 def measure(steps: int, preset: str) -> dict[str, float]:
-    """Run every stage of ``protox run pong`` for one epoch, in a process of its own."""
+    """Run every stage of ProtoX and its baselines for one epoch, in a process of its own."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "protox_lib.cli", "run", "pong", "--preset", preset]
+        command += ["--methods", "protox-compact,protox,resnet-bc-frozen,protox-untrained"]
         for setting in f"record.steps={steps}", "play.episodes=1", *ONE_EPOCH:
             command += ["--set", setting]
         start = time.perf_counter()
