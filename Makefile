@@ -51,7 +51,7 @@ $(READY): pyproject.toml constraints.txt | $(BIN)/python
 ifneq ($(TORCH_INDEX),)
 	$(BIN)/python -m pip install $(PINS) --no-deps --index-url "$(TORCH_INDEX)" torch torchvision
 endif
-	$(BIN)/python -m pip install $(PINS) --editable ".[mario,book,cluster,formats,marking,dev]"
+	$(BIN)/python -m pip install $(PINS) --editable ".[mario,control,book,cluster,formats,marking,dev]"
 	touch $@
 
 $(BIN)/python:

@@ -56,6 +56,7 @@ parts:
       - file: book/reference/api
       - file: book/reference/formats
       - file: book/reference/agents
+      - file: book/reference/features
       - file: book/reference/questions
       - file: book/reference/runs
       - file: book/reference/speed

@@ -13,23 +13,27 @@ from protox_lib.demos import splits
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.demos.recording import Protocol
 from protox_lib.demos.replayer import default_view, load_recording, replay, split_recording
-from protox_lib.demos.view import StateView
+from protox_lib.demos.view import FeatureView, StateView
 from protox_lib.evaluation.results import Row, load_rows
+from protox_lib.explain.features import KIND
+from protox_lib.games.feature_game import FeatureGame, is_vector
 from protox_lib.games.gym_game import GymGame
 from protox_lib.importers.agents.gym_play import GymPolicy
 from protox_lib.importers.recordings import ReadOptions, read_demos
+from protox_lib.pipeline.feature_runs import on_features, run_given
 from protox_lib.pipeline.folders import RECORDING, RESULTS, is_run, model_file, read_marker
 from protox_lib.pipeline.methods import choose_methods, named
 from protox_lib.pipeline.presets import get_preset
 from protox_lib.pipeline.probing import shipped_frames
 from protox_lib.pipeline.questioning import Questioning, ask_and_report
-from protox_lib.pipeline.runs import RunOptions, run_demos, run_env
+from protox_lib.pipeline.runs import RunOptions, run_env
 from protox_lib.pipeline.shipped import default_agent, shipped_file, shipped_name, shipped_names
 from protox_lib.probing.play import RANDOM
 from protox_lib.questions.experiments import Answers
 from protox_lib.runtime.devices import choose_device
 from protox_lib.runtime.errors import ProtoxError
-from protox_lib.runtime.files import PRETRAINED
+from protox_lib.runtime.files import PRETRAINED, read_file
+from protox_lib.viz.features import ShownFeatureExplainer
 from protox_lib.viz.shown import Explainer
 
 
@@ -89,7 +93,8 @@ def load_demos(
     recording = load_recording(path)
     if recording.protocol == RANDOM:
         return shipped_frames(recording, split)
-    view = StateView.from_dict(marker["view"]) if "view" in marker else default_view(recording.game)
+    pictured = "crop" in marker.get("view", ())
+    view = StateView.from_dict(marker["view"]) if pictured else default_view(recording.game)
     return getattr(split_recording(recording, view), split) if split else replay(recording, view)
 
 
@@ -122,14 +127,19 @@ def load_explainer(
         return Explainer.load(shipped_file(game, agent, method or (present or known)[0]))
     _no_agent(agent)
     if not (path := Path(source)).is_dir():
-        return Explainer.load(path)
+        return _open(path)
     present = [name for name in known if model_file(path, name).exists()]
     if present and method not in (None, *present):
         raise ProtoxError(
             f"The run in {path} has no {method}, only {', '.join(present)}. Ask for that, or "
             f"repeat its command with --methods {method}."
         )
-    return Explainer.load(model_file(path, method or (present or known)[0]))
+    return _open(model_file(path, method or (present or known)[0]))
+
+
+def _open(path: Path) -> Any:
+    """An ``Explainer``, or the explainer on features if the file holds that."""
+    return (ShownFeatureExplainer if read_file(path)[0] == KIND else Explainer).load(path)
 
 
 def load_results(run: str | Path | None = None) -> list[Row]:
@@ -153,6 +163,7 @@ def explain_demos(
     device: str = "auto",
     overwrite: bool = False,
     methods: str | Sequence[str] | None = None,
+    env: str | gym.Env | None = None,
     **options: Any,
 ) -> Explainer:
     """Train an explainer on demonstrations, as ``protox explain`` does.
@@ -167,6 +178,7 @@ def explain_demos(
         overwrite: Write into ``out`` even if it holds something else.
         methods: Fit only these, such as ``["precedents"]``, with what they rest on and the cheap
             controls. The first explainer among them is reported on, and returned.
+        env: For features: the Gymnasium environment, or its id, in which the models also play.
         options: The reading options of ``protox explain``, such as ``action_names``.
     """
     sizes, on = get_preset(preset, settings), choose_device(device)
@@ -174,11 +186,11 @@ def explain_demos(
     if isinstance(source, Demonstrations):
         if options:
             raise ProtoxError(f"These are read already. Pass {', '.join(options)} to load_demos.")
-        run_demos(source, run)
+        run_given(source, env, run, [])
     else:
         demos, inspection = read_demos(source, _read_options(options))
         run.say(str(inspection))
-        run_demos(demos, run, notes=inspection.warnings)
+        run_given(demos, env, run, inspection.warnings)
     return load_explainer(run.out, method=run.explainer)
 
 
@@ -201,14 +213,16 @@ def explain_agent(
     methods: str | Sequence[str] | None = None,
     memory: bool = False,
     allow_weak: bool = False,
+    features: bool | Sequence[str] | None = None,
 ) -> Explainer:
-    """Record an agent in a Gymnasium environment, and train an explainer on the rendered frames.
+    """Record an agent in a Gymnasium environment, and train an explainer on frames or features.
 
     The arguments from ``out`` and ``preset`` on are those of ``explain_demos``. The recording is
     kept: ``load_demos(out)`` opens it, and its ``agent_input(step)`` is what the agent was given.
 
     Args:
-        env: An environment with discrete actions or buttons, made with ``render_mode="rgb_array"``.
+        env: An environment. For frames it must have discrete actions or buttons, and be made
+            with ``render_mode="rgb_array"``.
         agent: A function from the environment's observation to an action, or an object with
             Stable-Baselines3's ``predict``.
         action_names: One name for each action, or for each button.
@@ -219,13 +233,24 @@ def explain_agent(
         random_share: Share of executed actions that are random, so that episodes differ.
         memory: ``agent()`` is called once an episode, and returns that episode's function.
         allow_weak: Go on even if the agent plays no better than random.
+        features: Explain from the observation's numbers, and not from rendered frames: true, or a
+            name for each. By default, so if nothing is rendered or the actions are continuous.
     """
     sizes, on = get_preset(preset, settings), choose_device(device)
     run = RunOptions(
         Path(out), sizes, on, seed, overwrite, print, choose_methods(methods), allow_weak
     )
-    policy = GymPolicy(GymGame(env, action_names, rendered=True), agent, memory)
-    run_env(policy, _protocol(random_share), StateView(crop, size, colour, depth), run)
+    view: Any = StateView(crop, size, colour, depth)
+    if features is None and isinstance(env, gym.Env) and view == StateView():
+        numbers = isinstance(getattr(env, "action_space", None), gym.spaces.Box)
+        features = numbers or (env.render_mode is None and is_vector(env))
+    game: GymGame
+    if features:
+        game = FeatureGame(env, action_names, None if features is True else features)
+        view, run = FeatureView(game.feature_names), on_features(run)
+    else:
+        game = GymGame(env, action_names, rendered=True)
+    run_env(GymPolicy(game, agent, memory), _protocol(random_share), view, run)
     return load_explainer(run.out, method=run.explainer)
 
 

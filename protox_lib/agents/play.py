@@ -1,19 +1,20 @@
 """The one loop that plays, for every game and every policy."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from protox_lib.agents.policy import Policy
-from protox_lib.demos.actions import Choice, actions_of
+from protox_lib.demos.actions import Actions, actions_of
 from protox_lib.demos.recording import Episode, Protocol, frame_checksums, hash_frame
 from protox_lib.games.base import Game
 from protox_lib.runtime.errors import ProtoxError
 
 
 def choose(
-    scores: np.ndarray, protocol: Protocol, noise: np.random.Generator, kind: Choice
-) -> tuple[int, int]:
+    scores: np.ndarray, protocol: Protocol, noise: np.random.Generator, kind: Actions
+) -> tuple[Any, Any]:
     """The agent's choice, and the action that the game gets after the protocol's noise."""
     if noise.random() < protocol.sampled_share:
         scores = kind.sampled(scores, noise)

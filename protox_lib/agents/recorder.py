@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import joblib
 import numpy as np
@@ -10,10 +11,12 @@ import torch
 
 from protox_lib.agents.play import play_together
 from protox_lib.agents.policy import Policy
+from protox_lib.demos.actions import actions_of
+from protox_lib.demos.features import FeatureRecording, Logger
 from protox_lib.demos.kept import Camera, GymRecording
 from protox_lib.demos.recording import Episode, Protocol, Recording
 from protox_lib.demos.replayer import Watcher, replay_episode
-from protox_lib.demos.view import StateView
+from protox_lib.demos.view import FeatureView, StateView
 from protox_lib.games.base import Game
 from protox_lib.games.catalogue import game_class
 from protox_lib.runtime.progress import progress
@@ -48,11 +51,12 @@ def _play_wave(
     protocol: Protocol,
     seeds: range,
     max_steps: int,
-    view: StateView,
+    view: Any,
 ) -> Recording:
     """Play some episodes. Their frames go into the cache, or with them if they cannot replay."""
     games, threads = open_games(game, protocol, len(seeds)), torch.get_num_threads()
-    watchers = [Watcher(view) if each.replays else Camera(view) for each in games]
+    watcher: Any = Logger if isinstance(view, FeatureView) else Camera
+    watchers = [Watcher(view) if each.replays else watcher(view) for each in games]
     torch.set_num_threads(1)  # the same arithmetic, so the same actions, for any number of workers
     try:
         episodes = play_together(
@@ -62,6 +66,8 @@ def _play_wave(
         torch.set_num_threads(threads)
     kept = tuple(each.keep(episode) for each, episode in zip(watchers, episodes, strict=True))
     fields = games[0].name, "", protocol, games[0].emulator, games[0].action_names, kept
+    if isinstance(view, FeatureView):
+        return FeatureRecording(*fields, view, actions_of(games[0]))
     return Recording(*fields) if games[0].replays else GymRecording(*fields, view)
 
 
@@ -71,7 +77,7 @@ def record(
     protocol: Protocol,
     config: RecordConfig,
     *,
-    view: StateView,
+    view: StateView | FeatureView,
     seed: int,
     agent: str = "expert",
     workers: int = 1,

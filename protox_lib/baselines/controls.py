@@ -107,12 +107,19 @@ class BestConstant(Hindsight):
     """The one action that scores best on the unseen test states."""
 
     def choices(self, test: Demonstrations, unseen: np.ndarray) -> np.ndarray:
-        return np.full(len(test), np.bincount(test.actions[unseen], minlength=1).argmax())
+        return np.array([_typical(test, unseen if len(unseen) else slice(None))] * len(test))
 
 
 class PreviousAction(Hindsight):
     """What the expert did a step ago. At the start of an episode, its commonest action."""
 
     def choices(self, test: Demonstrations, unseen: np.ndarray) -> np.ndarray:
-        starts = np.r_[True, np.diff(test.episode_ids) != 0]
-        return np.where(starts, np.bincount(test.actions).argmax(), np.roll(test.actions, 1))
+        previous = np.roll(test.actions, 1, axis=0)
+        previous[np.r_[True, np.diff(test.episode_ids) != 0]] = _typical(test, slice(None))
+        return previous
+
+
+def _typical(demos: Demonstrations, steps: np.ndarray | slice) -> np.ndarray:
+    """The commonest choice at some steps, or the mean of their numbers."""
+    kind = demos.action_kind
+    return kind.chosen(kind.as_outputs(demos.actions[steps]).mean(axis=0))

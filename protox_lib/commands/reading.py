@@ -27,6 +27,10 @@ def _numbers(text: str, kind: type, flag: str, example: str) -> Any:
     return numbers
 
 
+def _names(text: str | None) -> tuple[str, ...] | None:
+    return tuple(map(str.strip, text.split(","))) if text else None
+
+
 def _read_options(
     action_names: Annotated[
         str | None, _flag("Names of action 0, 1, ..., with commas between.", metavar="NAMES")
@@ -72,11 +76,15 @@ def _read_options(
     blank_action: Annotated[
         str | None, _flag("The action that a blank stands for, or 'skip'.", metavar="NAME")
     ] = None,
+    feature_names: Annotated[
+        str | None, _flag("Names of the features, with commas between.", metavar="NAMES")
+    ] = None,
 ) -> "ReadOptions":
     from protox_lib.importers.recordings import ReadOptions
 
     return ReadOptions(
-        action_names=tuple(map(str.strip, action_names.split(","))) if action_names else None,
+        action_names=_names(action_names),
+        feature_names=_names(feature_names),
         crop=_numbers(crop, int, "--crop", "34,16,0,0"),
         colour=colour,
         size=size,
@@ -136,6 +144,8 @@ def inspect_command(
             f"{sheet} exists, and is not a contact sheet. Choose another name, or pass --overwrite."
         )
     demonstrations, inspection = read_demos(demos, options)
+    if sheet and len(inspection.state_shape) == 1:
+        raise ProtoxError("A contact sheet shows pictures, and these states are features.")
     if sheet:
         from protox_lib.viz.contact_sheet import contact_page
 

@@ -71,16 +71,17 @@ def _options(
 
 def _summarise(rows: list["Row"], out: Path) -> None:
     present = {row.metric for row in rows}
-    headline = next(
-        m for m in ("unseen_fidelity/moves", "unseen_fidelity", "fidelity") if m in present
-    )
+    wanted = "explained_variance", "unseen_fidelity/moves", "unseen_fidelity", "fidelity"
+    headline = next(metric for metric in wanted if metric in present)
     print_rows([row for row in rows if row.metric == headline])
     typer.echo(f"\nOpen {out / 'report.html'} in a browser.")
 
 
 @with_agent_options
 def run_command(
-    game: GameName,
+    game: Annotated[
+        str, typer.Argument(help="A game, such as pong, or a Gymnasium id, such as Hopper-v5.")
+    ],
     out: Out,
     agent: Agent = None,
     agent_env: AgentEnv = None,
@@ -107,13 +108,20 @@ def run_command(
 ) -> None:
     """Record an agent, train explainers and baselines on it, and write a report."""
     from protox_lib.demos import StateView, default_view
+    from protox_lib.games.feature_game import is_gym_id
+    from protox_lib.pipeline.feature_runs import run_gym_id
     from protox_lib.pipeline.runs import run_game
 
     view = StateView(pixels(crop, "--crop", "34,16,0,0") or default_view(game).crop, size, colour)
     run = _options(out, preset_of(preset, settings), device, seed, overwrite, methods)
+    run = replace(run, allow_weak=allow_weak)
+    if is_gym_id(game):
+        if agent_env or view != StateView():
+            raise ProtoxError("On features, leave out --agent-env, --crop, --size and --colour.")
+        return _summarise(run_gym_id(game, agent, agent_options, protocol, run), out)
     rows = run_game(
         game,
-        replace(run, allow_weak=allow_weak),
+        run,
         agent=agent,
         agent_options=agent_options,
         protocol=protocol,
@@ -133,17 +141,20 @@ def explain_command(
     device: Device = "auto",
     overwrite: Overwrite = False,
     methods: Methods = None,
+    env: Annotated[
+        str | None, typer.Option(metavar="ID", help="For features: a Gymnasium id to play in.")
+    ] = None,
     *,
     options: Any,
 ) -> None:
     """Train explainers and baselines on your own demonstrations, and write a report."""
     from protox_lib.importers.recordings import read_demos
-    from protox_lib.pipeline.runs import run_demos
+    from protox_lib.pipeline.feature_runs import run_given
 
     run = _options(out, preset_of(preset, settings), device, seed, overwrite, methods)
     demonstrations, inspection = read_demos(demos, options)
     typer.echo(str(inspection))
-    _summarise(run_demos(demonstrations, run, notes=inspection.warnings), out)
+    _summarise(run_given(demonstrations, env, run, inspection.warnings), out)
 
 
 def reproduce_command(

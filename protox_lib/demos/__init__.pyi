@@ -1,3 +1,5 @@
+from .actions import Choice as Choice, Numbers as Numbers
+from .features import FeatureDemonstrations as FeatureDemonstrations
 from .recording import Protocol as Protocol, Recording as Recording
 from .replayer import (
     default_view as default_view,
@@ -5,4 +7,4 @@ from .replayer import (
     split_recording as split_recording,
 )
 from .splits import split as split
-from .view import StateView as StateView
+from .view import FeatureView as FeatureView, StateView as StateView

@@ -4,7 +4,9 @@ A policy's *outputs* are a score for each choice, or the numbers themselves. Cod
 votes, plays or scores asks the kind what outputs mean, and never which kind it has.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,6 +65,14 @@ class Choice:
         """Whether each prediction is the action, (steps,)."""
         return predicted == actions
 
+    def error(self, predicted: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """1 for each wrong prediction, (steps,)."""
+        return 1.0 * (predicted != actions)
+
+    def in_words(self, action: Any) -> str:
+        """One action for people."""
+        return self.names[action]
+
     def sampled(self, outputs: np.ndarray, noise: np.random.Generator) -> np.ndarray:
         """One state's outputs, changed so that ``chosen`` draws from their softmax."""
         return outputs + noise.gumbel(size=len(outputs))
@@ -103,6 +113,15 @@ class Numbers:
         """Whether every control is within a twentieth of its range, (steps,)."""
         return (np.abs(predicted - actions) <= np.subtract(self.high, self.low) / 20).all(axis=-1)
 
+    def error(self, predicted: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Each prediction's mean squared error, with every control's range as 1, (steps,)."""
+        span = np.subtract(self.high, self.low)
+        return np.square((predicted - actions) / np.where(span > 0, span, 1)).mean(axis=-1)
+
+    def in_words(self, action: Any) -> str:
+        """One action for people."""
+        return ", ".join(f"{name} {x:z.3g}" for name, x in zip(self.names, action, strict=True))
+
     def sampled(self, outputs: np.ndarray, noise: np.random.Generator) -> np.ndarray:
         """Numbers hold no distribution to draw from, so they stay as they are."""
         return outputs
@@ -115,6 +134,13 @@ class Numbers:
 Actions = Choice | Numbers
 
 
-def actions_of(game: Game) -> Choice:
+def actions_from(fields: Mapping[str, Any]) -> Actions:
+    """The inverse of ``dataclasses.asdict`` followed by a trip through JSON."""
+    return (Numbers if "low" in fields else Choice)(**{k: tuple(v) for k, v in fields.items()})
+
+
+def actions_of(game: Game) -> Any:
     """The kind of action that a game takes."""
+    if game.limits:
+        return Numbers(game.action_names, *game.limits)
     return Choice.in_game(game.name, game.action_names)

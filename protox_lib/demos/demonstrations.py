@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xxhash
@@ -127,7 +127,7 @@ class Demonstrations:
             return self.pictures(int(frame))
         return as_picture(self.frames[np.array([frame])][0])
 
-    def subset(self, steps: np.ndarray | slice) -> "Demonstrations":
+    def subset(self, steps: np.ndarray | slice) -> Self:
         """Some of the steps, by indices, mask or slice. The frames are shared, not copied."""
         return replace(
             self,

@@ -1,7 +1,6 @@
 """Recordings: a few kilobytes from which an emulator redraws every frame."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -57,7 +56,8 @@ class Episode:
 
     If they were kept: ``logits``, (steps, actions), are the agent's scores; ``rewards``, (steps,),
     are what each action earned; and ``lives``, (steps,), were left before it. A game that does not
-    replay leaves ``footage``: each step's frame, picture and observation, all compressed.
+    replay leaves ``footage``: each step's frame, picture and observation, all compressed,
+    or else its features.
     """
 
     seed: int
@@ -68,7 +68,7 @@ class Episode:
     logits: np.ndarray | None = None
     rewards: np.ndarray | None = None
     lives: np.ndarray | None = None
-    footage: Sequence[tuple[np.ndarray, ...]] = ()
+    footage: Any = ()
 
 
 def frame_checksums(frame_hashes: list[int]) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 
 from protox_lib.demos.demonstrations import Demonstrations, stack_indices, times_in_episode
+from protox_lib.demos.features import FeatureRecording
 from protox_lib.demos.frames import FrameStore, PackedPictures
 from protox_lib.demos.kept import GymRecording
 from protox_lib.demos.recording import CHECK_EVERY, Episode, Recording, frame_checksums, hash_frame
@@ -152,14 +153,15 @@ class ReplayedFrames:
 
 
 def load_recording(path: Path) -> Recording:
-    """Read a recording of either kind."""
-    arrays, info = load_arrays(path, Recording.kind, GymRecording.kind)
-    return (GymRecording if "frames" in arrays else Recording).unpack(arrays, info)
+    """Read a recording of any kind."""
+    arrays, info = load_arrays(path, Recording.kind, GymRecording.kind, FeatureRecording.kind)
+    kept = FeatureRecording if "features" in info else GymRecording
+    return (Recording if "checksums" in arrays else kept).unpack(arrays, info)
 
 
 def replay(recording: Recording, view: StateView) -> Demonstrations:
     """The recording as demonstrations. No emulator runs until a frame is asked for."""
-    if isinstance(recording, GymRecording):
+    if isinstance(recording, GymRecording | FeatureRecording):
         return recording.demonstrations()
     frames = ReplayedFrames(recording, view)
     times = times_in_episode(frames.episode_of)

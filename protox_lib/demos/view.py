@@ -1,4 +1,4 @@
-"""How frames become states."""
+"""The views: how a game's frames, or its features, become states."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -93,3 +93,34 @@ class StateView:
     def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
         """Push the game's present frame."""
         return self.push(state, game.frame())
+
+
+@dataclass(frozen=True)
+class FeatureView:
+    """A state is some named numbers, float32 (features,). Each is a part that can be hidden."""
+
+    names: tuple[str, ...]
+    depth = 1
+
+    def __post_init__(self) -> None:
+        if not all(self.names) or len(set(self.names)) < len(self.names):
+            raise ProtoxError(f"The features are called {self.names}. Give each a name of its own.")
+
+    def checked(self, states: Any) -> np.ndarray:
+        """States as float32 (batch, features), once each is known to be whole."""
+        states = np.asarray(states, np.float32)
+        if states.shape[1:] != (len(self.names),):
+            raise ProtoxError(
+                f"Expected states of shape (batch, {len(self.names)}), but got {states.shape}. The "
+                f"features are: {', '.join(self.names)}. For a single state use `state[None]`."
+            )
+        if len(bad := np.argwhere(~np.isfinite(states))):
+            raise ProtoxError(
+                f"The feature {self.names[bad[0, 1]]!r} is {states[*bad[0]]} in state "
+                f"{bad[0, 0]:,} ({len(bad):,} values are not finite). Fill it in, or leave it out."
+            )
+        return states
+
+    def observe(self, game: Game, state: np.ndarray | None) -> np.ndarray:
+        """The game's present features."""
+        return self.checked(game.features()[None])[0]

@@ -14,7 +14,8 @@ RARE = 10  # an action with fewer states has no fidelity of its own worth averag
 def flip_points(demos: Demonstrations) -> np.ndarray:
     """The steps at which the expert's action differs from the step before in the same episode."""
     follows = (np.diff(demos.episode_ids) == 0) & (np.diff(demos.times) == 1)
-    return np.flatnonzero(follows & (np.diff(demos.actions) != 0)) + 1
+    same = demos.action_kind.agreement(demos.actions[1:], demos.actions[:-1])
+    return np.flatnonzero(follows & ~same) + 1
 
 
 def seen_before(test: Demonstrations, known: Iterable[Demonstrations]) -> np.ndarray:
@@ -30,7 +31,7 @@ def unseen_steps(test: Demonstrations, known: Iterable[Demonstrations]) -> np.nd
 
 def fidelity(predicted: np.ndarray, demos: Demonstrations) -> Estimate:
     """The share of steps at which ``predicted``, (steps,), is the expert's action."""
-    return estimate(predicted == demos.actions, demos.episode_ids)
+    return estimate(demos.action_kind.agreement(predicted, demos.actions), demos.episode_ids)
 
 
 def unseen_fidelity(
@@ -43,7 +44,7 @@ def unseen_fidelity(
 
 def sensitivity(predicted: np.ndarray, demos: Demonstrations) -> Estimate:
     """The share of flip points at which the model matches both before and after the flip."""
-    right, flips = predicted == demos.actions, flip_points(demos)
+    right, flips = demos.action_kind.agreement(predicted, demos.actions), flip_points(demos)
     return estimate(right[flips - 1] & right[flips], demos.episode_ids[flips])
 
 
@@ -70,7 +71,19 @@ def active_fidelity(predicted: np.ndarray, demos: Demonstrations) -> Estimate:
     return fidelity(predicted[active], demos.subset(active))
 
 
+def explained_variance(predicted: np.ndarray, demos: Demonstrations) -> Estimate:
+    """For numbers: 1 less the squared error, as a share of that of always giving their mean."""
+    guesses = predicted, demos.actions.mean(axis=0)
+    errors = np.stack([demos.action_kind.error(each, demos.actions) for each in guesses], axis=1)
+    return resampled(
+        lambda sums: 1 - sums[:, 0] / sums[:, 1].clip(1e-12),
+        errors,
+        demos.episode_ids,
+        (-np.inf, 1),
+    )
+
+
 def lead(predicted: np.ndarray, rival: np.ndarray, demos: Demonstrations) -> Estimate:
     """One model's fidelity less another's. Pairing them step by step cancels an episode's luck."""
-    gain = (predicted == demos.actions).astype(int) - (rival == demos.actions)
-    return estimate(gain, demos.episode_ids)
+    own, other = (demos.action_kind.agreement(each, demos.actions) for each in (predicted, rival))
+    return estimate(own.astype(int) - other, demos.episode_ids)

@@ -17,12 +17,15 @@ MODELS = {
     "precedents": "Precedents",
     "small-bc": "Small black box",
     "resnet-bc": "ResNet-BC",
+    "network-bc": "Network",
     "viper": "VIPER",
     "gaifo": "GAIfO",
 }
 CONTROLS = {
     "protox-untrained": "ProtoX, untrained encoder",
     "nearest-neighbour": "Nearest neighbour",
+    "linear": "One linear policy",
+    "plain-vote": "Plain vote",
     "illustrated": "Black box, illustrated",
     "lookup": "Lookup table",
     "majority": "Most frequent action",

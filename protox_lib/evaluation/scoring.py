@@ -6,17 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from protox_lib.agents.policy import Policy
+from protox_lib.demos.actions import Choice, Numbers
 from protox_lib.demos.demonstrations import CHUNK, Demonstrations
 from protox_lib.demos.splits import Splits
 from protox_lib.evaluation.agreement import (
     active_fidelity,
     balanced_fidelity,
+    explained_variance,
     fidelity,
     lead,
     sensitivity,
     unseen_fidelity,
 )
 from protox_lib.evaluation.intervals import Estimate, estimate
+
+OF_KIND = {  # the metrics that only one kind of action has
+    Choice: {"balanced_fidelity": balanced_fidelity, "active_fidelity": active_fidelity},
+    Numbers: {"explained_variance": explained_variance},
+}
 
 
 def predict(policy: Policy, demos: Demonstrations) -> np.ndarray:
@@ -74,8 +81,8 @@ def score_in_full(
         metrics[f"fidelity{suffix}"] = fidelity(chosen, demos)
         metrics[f"unseen_fidelity{suffix}"] = fidelity(chosen[unseen], new)
         metrics[f"sensitivity{suffix}"] = sensitivity(chosen, demos)
-        metrics[f"balanced_fidelity{suffix}"] = balanced_fidelity(chosen[unseen], new)
-        metrics[f"active_fidelity{suffix}"] = active_fidelity(chosen[unseen], new)
+        for name, metric in OF_KIND[type(demos.action_kind)].items() if len(new) else ():
+            metrics[f"{name}{suffix}"] = metric(chosen[unseen], new)
         for name, other in zip(rivals, others, strict=True):
             metrics[f"lead/{name}{suffix}"] = lead(chosen[unseen], other[unseen], new)
     return {name: found for name, found in metrics.items() if found.n}

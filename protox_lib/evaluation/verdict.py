@@ -20,17 +20,20 @@ FAITHFUL, USABLE = 0.9, 0.7  # unseen fidelity, for "good" and for "fair"
 # The same two bars for the other tests. All are rules of thumb, which the report states.
 BALANCED = (0.8, 0.5)
 CHANGES = (0.7, 0.25)
+EXPLAINED = (0.9, 0.5)  # of the variance, where actions are numbers
 PLAY = (0.9, 0.5)  # of the way from random play's return to the agent's
 RELIED, MISMATCH = 0.05, 4  # one relies on a thing this much, and the other this many times less
 LOWERED: dict[Level, tuple[Level, str]] = {
     "good": ("fair", "Use it with care: it follows the expert, but relies on other things."),
-    "fair": ("poor", "Do not rely on it: it goes by other parts of the screen than the expert."),
+    "fair": ("poor", "Do not rely on it: it goes by other parts of the state than the expert."),
 }
 CONTROLS = {
     "best-constant": "The best single action for these states",
     "majority": "Always guessing the most frequent action",
     "previous-action": "Repeating the expert's previous action",
     "nearest-neighbour": "Copying the nearest training state",
+    "linear": "One linear policy",
+    "plain-vote": "A vote with nothing learned or adjusted",
     "protox-untrained": "ProtoX on an untrained encoder",
 }
 
@@ -127,6 +130,8 @@ def _headline(found: Findings) -> tuple[Level, str]:
         return "unknown", "Cannot tell: too few test states are unseen. Record more varied play."
     if constant is None:
         return "unknown", "Cannot tell: there is no control to compare the explainer with."
+    if explained := found.get("explained_variance"):
+        return _numbers_headline(explained, found.play())
     if constant.value == 1:
         return "unknown", "Nothing to explain: the expert takes one action on every unseen state."
     if found.standing(name) < 1:
@@ -158,12 +163,27 @@ def _headline(found: Findings) -> tuple[Level, str]:
     return "fair", "Use it with care: it usually follows the expert on new states."
 
 
+def _numbers_headline(explained: Row, play: float | None) -> tuple[Level, str]:
+    """Actions that are close to the expert's can still topple a robot, so only play earns trust."""
+    if explained.value < EXPLAINED[1]:
+        return "poor", "Do not rely on it: it explains little of how the expert's actions vary."
+    if play is None:
+        return "fair", "Use it with care: its actions are close, but its play was not judged."
+    if play < PLAY[1]:
+        return "poor", "Do not rely on it: its actions are close, yet it plays far worse."
+    if play >= PLAY[0] and explained.value >= EXPLAINED[0]:
+        return "good", "It follows the expert closely on new states, and plays about as well."
+    return "fair", "Use it with care: it falls short of the expert's actions or of its play."
+
+
 def _reasons(found: Findings) -> list[str]:
     reasons, what = [], "move" if found.suffix else "action"
+    does = f"picks the expert's {what}"
+    if explained := found.get("explained_variance"):
+        reasons.append(f"It explains {_figure(explained)} of the variance of unseen actions.")
+        does = "has every control within a twentieth of its range of the expert's"
     if own := found.get("unseen_fidelity"):
-        reasons.append(
-            f"On {own.n:,} unseen states it picks the expert's {what} {_figure(own)} of the time."
-        )
+        reasons.append(f"On {own.n:,} unseen states it {does} {_figure(own)} of the time.")
         if own.low is None:
             reasons.append(
                 "There are too few test episodes for an interval, so the figure may be far off."

@@ -5,6 +5,7 @@ from .embedding import (
     tsne_map as tsne_map,
 )
 from .evidence import Explanation as Explanation, Term as Term
+from .features import FeatureExplainer as FeatureExplainer, FeatureExplanation as FeatureExplanation
 from .importance import (
     importance_map as importance_map,
     importance_map_literal as importance_map_literal,

@@ -24,6 +24,7 @@ class Game(ABC):
         frame_size: A frame's height and width. Only a game that finds its objects must give it.
         scene: Where the field of play is, and what a player needs, if that is known.
         places: The variables of the true state that say where the play is. If empty, all do.
+        limits: If an action is a number for each of ``action_names``: their least and greatest.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Game(ABC):
     frame_size: tuple[int, int]
     scene: Scene | None = None
     places: tuple[str, ...] = ()
+    limits: tuple[tuple[float, ...], tuple[float, ...]] | None = None
 
     @abstractmethod
     def reset(self, seed: int) -> None:
@@ -64,6 +66,10 @@ class Game(ABC):
     def true_state(self) -> dict[str, float]:
         """Where things really are, in pixels of the frame. An absent object is NaN."""
         return {}
+
+    def features(self) -> np.ndarray:
+        """The state as numbers, (features,). By default, those of ``true_state``."""
+        return np.array(list(self.true_state().values()))
 
     @staticmethod
     def find_objects(truth: Mapping[str, float], ram: bytes) -> Objects:

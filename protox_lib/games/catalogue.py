@@ -62,7 +62,8 @@ def make_game(
             f"There is no game called {name!r}. "
             + (f"Did you mean {close[0]!r}? " if close else "")
             + "Give an ALE game in lower case, such as 'pong' or 'ms-pacman', "
-            "a level from 'mario-1-1' to 'mario-8-4', or 'flappy-bird'."
+            "a level from 'mario-1-1' to 'mario-8-4', or 'flappy-bird'. Only `protox run` takes a "
+            "Gymnasium id."
         )
     kind: Any = game_class(name)
     noise = {"sticky": sticky, "noop_max": noop_max} if issubclass(kind, AtariGame) else {}

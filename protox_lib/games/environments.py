@@ -18,7 +18,7 @@ OLD_GYM = (
 RENDER_REMEDY = 'Make it with gymnasium.make(..., render_mode="rgb_array").'
 
 
-def check_env(env: Any, *, renders: bool = True) -> Any:
+def check_env(env: Any, *, renders: bool = True, numbers: bool = False) -> Any:
     """Refuse an environment that cannot be recorded, and return its action space."""
     if not isinstance(env, gym.Env) and hasattr(env, "num_envs"):
         raise ProtoxError(
@@ -29,12 +29,15 @@ def check_env(env: Any, *, renders: bool = True) -> Any:
         remedy = OLD_GYM if hasattr(env, "step") else RENDER_REMEDY
         raise ProtoxError(f"A {type(env).__name__} is not a Gymnasium environment. {remedy}")
     space: Any = getattr(env, "action_space", None)
+    if numbers and isinstance(space, gym.spaces.Box) and space.is_bounded():
+        return space
     buttons = isinstance(space, gym.spaces.MultiBinary) and len(space.shape) == 1
     if not (isinstance(space, gym.spaces.Discrete) or buttons and space.shape[0] <= MAX_BUTTONS):
         kind = "continuous" if isinstance(space, gym.spaces.Box) else "of another kind"
         raise ProtoxError(
-            f"The actions are {kind}: {space}. ProtoX explains a choice from a list. Give the "
-            f"environment a Discrete action space, or up to {MAX_BUTTONS} MultiBinary buttons."
+            f"The actions are {kind}: {space}. Give the environment a Discrete action space, "
+            f"or up to {MAX_BUTTONS} MultiBinary buttons. A Box with finite bounds can be "
+            "explained from features, but neither from pictures nor by questions."
         )
     if renders and env.render_mode != "rgb_array":
         raise ProtoxError(
@@ -63,7 +66,8 @@ def name_actions(env: gym.Env, given: Sequence[str] | None) -> tuple[str, ...]:
     """The given names, else the environment's own, else numbers. Buttons are named one by one."""
     space: Any = env.action_space
     buttons = isinstance(space, gym.spaces.MultiBinary)
-    count, noun = (space.shape[0], "button") if buttons else (int(space.n), "action")
+    count = gym.spaces.flatdim(space)
+    noun = "button" if buttons else "control" if isinstance(space, gym.spaces.Box) else "action"
     if given is not None and (isinstance(given, str) or not len(given) == len(set(given)) == count):
         raise ProtoxError(
             f"The action names are {given!r}, but the environment has {count} {noun}s. "
@@ -81,8 +85,10 @@ def name_actions(env: gym.Env, given: Sequence[str] | None) -> tuple[str, ...]:
     return tuple("+".join(names[pressed(space, k) == 1]) or "NOOP" for k in range(2**count))
 
 
-def pressed(space: Any, action: int) -> Any:
+def pressed(space: Any, action: Any) -> Any:
     """What the environment takes for an action's number. Button i is that number's bit i."""
+    if isinstance(space, gym.spaces.Box):
+        return np.resize(action, space.shape).astype(space.dtype)
     if isinstance(space, gym.spaces.MultiBinary):
         return (action >> np.arange(space.shape[0]) & 1).astype(space.dtype)
     return action + int(space.start)

@@ -17,7 +17,7 @@ from protox_lib.evaluation.agreement import seen_before
 from protox_lib.evaluation.copies import near_copies
 from protox_lib.evaluation.intervals import Estimate, estimate
 from protox_lib.evaluation.results import DEMOS_ONLY, WITH_AGENT, Row
-from protox_lib.pipeline.methods import METHODS
+from protox_lib.pipeline.methods import Method, methods_for
 from protox_lib.pipeline.predictions import Predictions, ask, measure
 from protox_lib.pipeline.presets import Preset
 from protox_lib.pipeline.recipes import Task
@@ -73,6 +73,11 @@ class Experiment:
     augmented: Demonstrations | None = None
     near: bool = False
 
+    @property
+    def methods(self) -> Mapping[str, Method]:
+        """The table of methods for these states."""
+        return methods_for(self.splits.train.view)
+
     @cached_property
     def _data(self) -> str:
         """A digest of every state and label."""
@@ -81,7 +86,7 @@ class Experiment:
             for column in demos.state_keys, demos.actions, demos.episode_ids, demos.times:
                 total.update(column.tobytes())
         train = self.splits.train
-        return digest(total.hexdigest(), train.view, train.action_names, train.name, self.seed)
+        return digest(total.hexdigest(), train.view, train.action_kind, train.name, self.seed)
 
     @cached_property
     def _augmented(self) -> str:
@@ -93,20 +98,20 @@ class Experiment:
 
     def dataset(self, name: str) -> Demonstrations:
         """The steps that a method learns from."""
-        if self.augmented is not None and METHODS[name].uses_agent:
+        if self.augmented is not None and self.methods[name].uses_agent:
             return self.augmented
         return replace(self.splits.train, logits=None)
 
     def _settings(self, name: str) -> list[Any]:
         """All that a method depends on besides the data, starting with what it rests on."""
-        method = METHODS[name]
+        method = self.methods[name]
         inherited = [setting for need in method.needs for setting in self._settings(need)]
         special = {"seed": self.head_seed, "agent": self._augmented}
         own = [special[key] if key in special else self.preset.get(key) for key in method.settings]
         return inherited + own
 
     def _fit(self, name: str, checkpoint: Checkpoint) -> Any:
-        method, (train, val, _) = METHODS[name], self.splits
+        method, (train, val, _) = self.methods[name], self.splits
         task = Task(
             train,
             val,
@@ -135,7 +140,7 @@ class Experiment:
 
     def model(self, name: str) -> Any:
         """A method's model on the device. Except for a part, it is a ``Policy``."""
-        if stored := METHODS[name].stored:
+        if stored := self.methods[name].stored:
             return stored.load(self.file(name)).to(self.device)
         return self._fit(name, Checkpoint())
 
@@ -155,14 +160,14 @@ class Experiment:
 
     def answers(self, name: str) -> Predictions:
         """What a method does on the test set and in play. Scoring that again costs nothing."""
-        method, test = METHODS[name], self.splits.test
+        method, test = self.methods[name], self.splits.test
         play = self.play if method.kept else None
 
         def make(path: Path, _: Path) -> None:
             save_arrays(path, "answers", ask(self.model(name), test, self.unseen, play))
 
         # A model that had to be trained again, perhaps on another machine, is asked again.
-        files = [self.file(each) for each in (name, *method.needs) if METHODS[each].stored][:1]
+        files = [self.file(each) for each in (name, *method.needs) if self.methods[each].stored][:1]
         weights = [xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in files]
         asked = [self.unseen.tolist(), play and [self.subject, self.preset.play]]
         settings = [self._data, *self._settings(name), weights, asked]
@@ -170,8 +175,8 @@ class Experiment:
 
     def labels(self, name: str) -> tuple[str, str]:
         """A method's name and variant in the results."""
-        method, variant = METHODS[name].row or (name, "")
-        if METHODS[name].labelled:
+        method, variant = self.methods[name].row or (name, "")
+        if self.methods[name].labelled:
             variant = WITH_AGENT if self.dataset(name) is self.augmented else DEMOS_ONLY
         return method, variant
 

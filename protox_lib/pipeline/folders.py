@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from protox_lib.pipeline.methods import METHODS
+from protox_lib.pipeline.methods import FEATURE_METHODS, METHODS
 from protox_lib.probing.methods import METHODS as ENCODERS
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import FORMAT_VERSION, PARTIAL, check_version, write_text, writing
@@ -49,7 +49,7 @@ def read_marker(folder: Path) -> dict[str, Any]:
 
 def published(folder: Path) -> list[Path]:
     """The files that have a command's own names. Each comes after those that it speaks of."""
-    models = [model_file(folder, name) for name in dict.fromkeys([*METHODS, *ENCODERS])]
+    models = [model_file(folder, name) for name in METHODS | FEATURE_METHODS | ENCODERS]
     figures = [path for names in FIGURE_NAMES for path in (folder / FIGURES).glob(names)]
     words = [folder / name for name in (RESULTS, FINDINGS, VERDICT, REPORT)]
     return [path for path in [folder / RECORDING, *models, *figures, *words] if path.is_file()]

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from protox_lib.baselines.cloning import ClonedPolicy
+from protox_lib.baselines.features import FeaturePolicy
+from protox_lib.demos.view import FeatureView
 from protox_lib.encoders.pretraining import Pretrained
 from protox_lib.explain.explainer import PrototypePolicy
+from protox_lib.explain.features import FeatureExplainer
 from protox_lib.pipeline import recipes
 from protox_lib.protox.heads import HEADS
 from protox_lib.protox.model import PrototypeHead
@@ -99,6 +102,24 @@ METHODS = {
     "previous-action": Method("control", recipes.previous),
     "encoder": Method("part", recipes.encoder, Pretrained, settings=("pretrain",)),
 }
+_ON_FEATURES = Method(
+    "explainer", recipes.feature_precedents, FeatureExplainer, (), ("features", "agent", "seed")
+)
+# A run on features fits all of these. They are quick, and all of them play.
+FEATURE_METHODS = {
+    "precedents": replace(_ON_FEATURES, labelled=True),
+    "network-bc": replace(
+        _ON_FEATURES, role="baseline", fit=recipes.feature_network, stored=FeaturePolicy
+    ),
+    "linear": Method("baseline", recipes.linear, FeaturePolicy, settings=("agent",)),
+    "plain-vote": Method("baseline", recipes.unlearned_vote, FeatureExplainer, (), ("agent",)),
+    **{name: METHODS[name] for name in ("best-constant", "previous-action")},
+}
+
+
+def methods_for(view: object) -> dict[str, Method]:
+    """The table for pictures, or the one for features."""
+    return FEATURE_METHODS if isinstance(view, FeatureView) else METHODS
 
 
 def named(*roles: str) -> list[str]:

@@ -48,7 +48,7 @@ class Player:
     policy: Policy
     fingerprint: str
     protocol: Protocol
-    view: StateView
+    view: Any
     preset: Preset
     stages: Stages
     seed: int
@@ -144,5 +144,5 @@ class Player:
             head_seed,
             play,
             augmented,
-            near=self.opened is not None,
+            near=self.opened is not None and isinstance(self.view, StateView),
         )

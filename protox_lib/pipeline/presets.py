@@ -13,6 +13,7 @@ from protox_lib.baselines.viper.config import ViperConfig
 from protox_lib.encoders.pretraining import PretrainConfig
 from protox_lib.probing.config import ProbingConfig
 from protox_lib.protox.compact import CompactConfig
+from protox_lib.protox.features import FeatureConfig
 from protox_lib.protox.precedents import PrecedentsConfig
 from protox_lib.protox.training import ProtoXConfig
 from protox_lib.questions.config import QuestionConfig
@@ -49,6 +50,7 @@ class Preset:
     question: QuestionConfig = QuestionConfig(  # what `protox question` asks
         steps=16_000, episodes=16, games=10, moments=200, mapped=200
     )
+    features: FeatureConfig = FeatureConfig()
     changes: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # as --set gave them
 
     def configs(self) -> dict[str, Any]:

@@ -15,14 +15,17 @@ from protox_lib.baselines.controls import (
     NearestNeighbour,
     PreviousAction,
 )
+from protox_lib.baselines.features import FeaturePolicy, fit_linear, fit_network
 from protox_lib.baselines.small_bc import fit_small_bc
 from protox_lib.demos.demonstrations import Demonstrations
 from protox_lib.encoders.base import Encoder
 from protox_lib.encoders.kinds import new_encoder, untrained_encoder
 from protox_lib.encoders.pretraining import Pretrained, pretrain
 from protox_lib.explain.explainer import PrototypePolicy
+from protox_lib.explain.features import FeatureExplainer
 from protox_lib.pipeline.presets import Preset
 from protox_lib.protox.compact import fit_compact
+from protox_lib.protox.features import fit_feature_vote, plain_vote
 from protox_lib.protox.model import PrototypeHead
 from protox_lib.protox.precedents import bank_steps, fit_precedents
 from protox_lib.protox.training import fit_protox
@@ -134,6 +137,27 @@ def constant(task: Task) -> BestConstant:
 def previous(task: Task) -> PreviousAction:
     """The expert's own action of a step ago."""
     return PreviousAction()
+
+
+def feature_precedents(task: Any) -> FeatureExplainer:
+    """A learned distance between named features, a vote, and an adjustment."""
+    vote = fit_feature_vote(task.dataset, task.val, task.preset.features, seed=task.seed)
+    return FeatureExplainer.from_training(vote, task.dataset)
+
+
+def unlearned_vote(task: Any) -> FeatureExplainer:
+    """The vote alone."""
+    return FeatureExplainer.from_training(plain_vote(task.dataset), task.dataset)
+
+
+def feature_network(task: Any) -> FeaturePolicy:
+    """The black box on features."""
+    return fit_network(task.dataset, task.val, task.preset.features, seed=task.seed)
+
+
+def linear(task: Any) -> FeaturePolicy:
+    """One linear policy."""
+    return fit_linear(task.dataset)
 
 
 def _bank_source(task: Task) -> Demonstrations:

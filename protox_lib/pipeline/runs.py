@@ -9,11 +9,11 @@ import joblib
 import numpy as np
 import torch
 
+from protox_lib.agents.policy import Policy
 from protox_lib.agents.protocols import conditions_of, protocol_for
 from protox_lib.demos.demonstrations import Demonstrations
-from protox_lib.demos.kept import GymRecording
 from protox_lib.demos.recording import Protocol, hash_frame
-from protox_lib.demos.replayer import default_view
+from protox_lib.demos.replayer import default_view, load_recording
 from protox_lib.demos.splits import MIN_STEPS, split
 from protox_lib.demos.view import StateView
 from protox_lib.evaluation.intervals import Estimate
@@ -25,9 +25,9 @@ from protox_lib.games.catalogue import is_mario
 from protox_lib.importers.agents import AgentOptions
 from protox_lib.importers.agents.gym_play import GymPolicy
 from protox_lib.pipeline import folders
-from protox_lib.pipeline.crosscheck import crosscheck
+from protox_lib.pipeline.crosscheck import crosscheck, feature_check
 from protox_lib.pipeline.experiment import Experiment, Subject
-from protox_lib.pipeline.methods import METHODS, choose_methods, named
+from protox_lib.pipeline.methods import choose_methods, methods_for, named
 from protox_lib.pipeline.player import Player
 from protox_lib.pipeline.presets import PlayConfig, Preset
 from protox_lib.pipeline.shipped import EXPERT, PUBLISHED, find_agent, usual_agent
@@ -36,6 +36,7 @@ from protox_lib.pipeline.tuning import tuned
 from protox_lib.protox.training import require_a_choice
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.runtime.files import copy_file
+from protox_lib.viz.features import write_feature_report
 from protox_lib.viz.report import write_report
 
 FAIR_STEPS = 1000  # an agent is not called weak on games that were cut sooner
@@ -66,7 +67,7 @@ class RunOptions:
     @property
     def explainer(self) -> str:
         """The method that the report is about."""
-        return next(name for name in self.methods if METHODS[name].role == "explainer")
+        return next(name for name in self.methods if name in named("explainer"))
 
     @property
     def stages(self) -> Stages:
@@ -79,13 +80,16 @@ def run(
     about: str,
     options: RunOptions,
     notes: Sequence[str] = (),
+    played: tuple[Subject, list[Row], Callable[[Policy], np.ndarray]] | None = None,
     **identity: Any,
 ) -> list[Row]:
     """Record or read, split, fit each method, score, judge and report.
 
     ``about`` and ``identity`` tell this run's folder from another's. ``notes`` go into the report.
+    For demonstrations, ``played`` is any game: its name, known returns, and a way to play it.
     """
     preset, seed, say, names = options.preset, options.seed, options.say, list(options.methods)
+    methods, pictured = methods_for(source.view), isinstance(source.view, StateView)
     details = {"preset": preset, "seed": seed, "view": source.view, **identity}
     with folders.claim(
         options.out, about, overwrite=options.overwrite, say=say, **details
@@ -95,42 +99,44 @@ def run(
         if isinstance(source, Player):
             rows, remarks = judge_agent(source, options)
             notes = [*remarks, *notes]
-            extra = any(METHODS[n].uses_agent for n in names) or bool(source.stored(extra=True))
+            extra = any(methods[n].uses_agent for n in names) or bool(source.stored(extra=True))
             copy_file(record_agent(source, extra=extra), draft / folders.RECORDING)
             experiment = source.experiment(options.device, seed, extra=extra)
         else:
-            subject, stages = Subject("run", source.name, "user", "as given"), options.stages
-            experiment = Experiment(
-                subject, split(source), preset, stages, options.device, seed, seed, near=True
-            )
+            given = Subject("run", source.name, "user", "as given")
+            subject, rows, play = played or (given, [], None)
+            sizes = preset, options.stages, options.device, seed, seed
+            experiment = Experiment(subject, split(source), *sizes, play, near=pictured)
         train, _, test = experiment.splits
         require_a_choice(train)
         if len(np.unique(train.state_keys)) < 2:
             raise ProtoxError(
-                "Every training state is identical, so nothing on the screen explains the actions. "
+                "Every training state is identical, so nothing in them explains the actions. "
                 "Check the crop, and that the frames or env.render() show the game."
             )
 
         # Fit. What an earlier command fitted to the same data and settings costs nothing to keep.
-        names += [n for n in METHODS if METHODS[n].kept and experiment.is_fitted(n)]
-        for part in (name for name in names if METHODS[name].role == "part"):
+        names += [n for n in methods if methods[n].kept and experiment.is_fitted(n)]
+        for part in (name for name in names if methods[name].role == "part"):
             experiment.file(part)  # first, since pre-training is the likeliest to refuse the data
         # Without an agent, a method's two variants are one and the same.
-        labelled = {experiment.labels(n): n for n in reversed(names) if METHODS[n].role != "part"}
-        scored = [name for name in METHODS if name in labelled.values()]
-        for name in (name for name in scored if METHODS[name].kept):
+        labelled = {experiment.labels(n): n for n in reversed(names) if methods[n].role != "part"}
+        scored = [name for name in methods if name in labelled.values()]
+        for name in (name for name in scored if methods[name].kept):
             copy_file(experiment.file(name), folders.model_file(draft, name))
 
         # Score, and check the explainer against the agent if that is at hand.
         choices = {name: experiment.answers(name)["choices"] for name in scored}
         for name in scored:
             rivals = {other: chosen for other, chosen in choices.items() if other != name}
-            rows += experiment.rows(name, rivals if METHODS[name].role == "explainer" else None)
+            rows += experiment.rows(name, rivals if methods[name].role == "explainer" else None)
         if isinstance(source, Player):
             checks, warnings = crosscheck(source, experiment, options.explainer)
             rows, notes = rows + checks, [*notes, *warnings]
             for warning in warnings:
                 say(f"Warning: {warning}")
+        elif not pictured:
+            rows += feature_check(None, experiment, options.explainer)[0]
         save_rows(draft / folders.RESULTS, rows := with_main_rows(rows))
 
         # Judge and report.
@@ -138,7 +144,8 @@ def run(
         verdict = judge(rows, method, variant)
         verdict.save(draft / folders.VERDICT)
         explainer, report = experiment.model(options.explainer), draft / folders.REPORT
-        write_report(report, explainer, test, rows, notes=notes, method=method, variant=variant)
+        write: Any = write_report if pictured else write_feature_report
+        write(report, explainer, test, rows, notes=notes, method=method, variant=variant)
     say(f"\n{verdict}")
     return rows
 
@@ -230,9 +237,7 @@ def run_game(
     return run(player, about, options, fingerprint=fingerprint + (env or ""))
 
 
-def run_env(
-    policy: GymPolicy, protocol: Protocol, view: StateView, options: RunOptions
-) -> list[Row]:
+def run_env(policy: GymPolicy, protocol: Protocol, view: Any, options: RunOptions) -> list[Row]:
     """A run on a live agent in a Gymnasium environment."""
     game, about = policy.game, f"your agent playing {policy.game.name}"
     if not options.overwrite:
@@ -256,7 +261,7 @@ def run_env(
         # Two agents can agree on a little play, so stages are reused only if every step agrees.
         stored = [path for extra in (False, True) if (path := player.stored(extra=extra))]
         stored = stored or sorted(stages.folder.glob("recording-*.safetensors"))[:1]
-        if all(policy.repeats(GymRecording.load(path)) for path in stored):
+        if all(policy.repeats(load_recording(path)) for path in stored):
             return run(player, about, options, fingerprint=fingerprint)
         fingerprint = digest(fingerprint)
 

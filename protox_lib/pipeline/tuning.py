@@ -95,3 +95,10 @@ def with_resnet(preset: Preset, game: str) -> Preset:
         return preset
     settings = RESNET | {"pretrain.epochs": RESNET_EPOCHS[game]} | dict(preset.changes)
     return replace(changed(preset, settings | {"pretrain.encoder": "resnet"}), name=preset.name)
+
+
+def for_features(preset: Preset) -> Preset:
+    """Games without pictures are cheap, so they are played whole, and more of them."""
+    whole = {f"{stage}.max_episode_steps": 2000 for stage in ("record", "extra")}
+    own = replace(changed(preset, whole | {"play.episodes": 20}), name=preset.name)
+    return replace(changed(own, dict(preset.changes)), name=preset.name)

@@ -53,9 +53,10 @@ class ProtoXConfig:
 
 def require_a_choice(train: Demonstrations) -> None:
     """Refuse a training set in which there is no choice to explain."""
-    if len(used := np.unique(train.actions)) < 2:
+    if len(used := np.unique(train.actions, axis=0)) < 2:
+        action = train.action_kind.in_words(used[0])
         raise ProtoxError(
-            f"Every training step has the action {train.action_names[used[0]]!r}, so there is no "
+            f"Every training step has the action {action!r}, so there is no "
             "choice to explain. Check that the actions were read correctly, or record more."
         )
 

@@ -16,7 +16,7 @@ GAME_NAMES = {
 }
 SHARES = (
     *("fidelity", "unseen_fidelity", "sensitivity", "seen_share", "probe_accuracy"),
-    *("balanced_fidelity", "active_fidelity", "resemblance", "lead"),
+    *("balanced_fidelity", "active_fidelity", "resemblance", "lead", "explained_variance"),
     *("validation_fidelity", "discriminator_accuracy"),
     *("action_separation", "balanced_accuracy", "unseen_accuracy", "neighbour_accuracy"),
     *("object_lit", "masking_wins", "still_lit", "truly_closer"),

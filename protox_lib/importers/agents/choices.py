@@ -28,13 +28,23 @@ def button_table(buttons: int) -> np.ndarray:
 
 
 def as_scores(answer: object, space: Any) -> np.ndarray:
-    """Logits (actions,) for an action of a Discrete or MultiBinary space, or a score for each."""
+    """Logits (actions,) for an action of a Discrete or MultiBinary space, or a score for each.
+
+    For a Box, the outputs are the numbers themselves.
+    """
     if isinstance(answer, torch.Tensor):
         answer = answer.detach().cpu().float().numpy()
     try:
         values = np.array(answer, np.float32).ravel()  # a copy: the agent may reuse its buffer
     except (TypeError, ValueError):
         values = np.zeros(0, np.float32)
+    if isinstance(space, spaces.Box):
+        if values.size == space.low.size and np.isfinite(values).all():
+            return values
+        raise ProtoxError(
+            f"The agent returned {reprlib.repr(answer)}. Return a finite number for each of the "
+            f"{space.low.size} controls."
+        )
     if isinstance(space, spaces.MultiBinary):
         buttons = int(np.prod(space.shape))
         actions, wanted = 2**buttons, f"a 0 or 1 for each of the {buttons} buttons"

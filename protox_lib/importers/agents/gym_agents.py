@@ -16,6 +16,7 @@ from protox_lib.runtime.errors import USER_ERRORS, ProtoxError, describe
 
 Masks = Callable[[], Any] | None  # says which actions are allowed now
 
+UNMASKED = gym.spaces.Discrete | gym.spaces.MultiBinary  # where a network gives scores
 MEMORY = "--agent-memory (in Python, memory=True)"
 AS_FUNCTION = "give a function that asks the model as you would"
 
@@ -50,7 +51,9 @@ def begin(agent: Any, space: Any, *, memory: bool = False, env: gym.Env | None =
     normaliser, masks = attached_normaliser(agent), _masks_for(agent, env)
     if not hasattr(agent, "predict"):
         act = _episodes_function(agent) if memory else agent
-    elif _has_scores(agent) and (masks is None or isinstance(space, gym.spaces.Discrete)):
+    elif _has_scores(agent) and isinstance(
+        space, UNMASKED if masks is None else gym.spaces.Discrete
+    ):
         agent.policy.set_training_mode(False)
         act = partial(_ask_network, agent.policy, masks)
     else:

@@ -11,9 +11,10 @@ import numpy as np
 
 from protox_lib.agents.policy import View
 from protox_lib.agents.recorder import RecordConfig, record
-from protox_lib.demos.kept import GymRecording, unpack_input
-from protox_lib.demos.recording import Episode, Protocol, hash_frame
-from protox_lib.demos.view import StateView
+from protox_lib.demos.actions import actions_of
+from protox_lib.demos.kept import unpack_input
+from protox_lib.demos.recording import Episode, Protocol, Recording, hash_frame
+from protox_lib.demos.view import FeatureView, StateView
 from protox_lib.games.base import Game
 from protox_lib.games.gym_game import GymGame
 from protox_lib.games.still import Still
@@ -91,14 +92,20 @@ class GymPolicy:
     def fingerprint(self) -> str:
         """A live object has no file to hash, so this hashes a little play from fixed seeds."""
         protocol, config = Protocol("sample", random_share=0.2), RecordConfig(200, 100)
-        played = record(self.game, self, protocol, config, view=StateView(size=16), seed=0)
+        names = getattr(self.game, "feature_names", None)
+        view = FeatureView(names) if names else StateView(size=16)
+        played = record(self.game, self, protocol, config, view=view, seed=0)
         parts: list[Any] = []
         for each in played.episodes:
-            parts += [each.labels, each.rewards, *(step[1] for step in each.footage)]
+            parts += [
+                each.labels,
+                each.rewards,
+                *(step if names else step[1] for step in each.footage),
+            ]
             parts += [] if each.logits is None else [each.logits.round(2)]
         return f"{hash_frame(np.concatenate([part.ravel().view(np.uint8) for part in parts])):x}"
 
-    def repeats(self, recording: GymRecording) -> bool:
+    def repeats(self, recording: Recording) -> bool:
         """Whether the agent answers every recorded observation as the recording says."""
         try:
             return all(map(self._repeats, recording.episodes))
@@ -106,12 +113,22 @@ class GymPolicy:
             return False
 
     def _repeats(self, episode: Episode) -> bool:
-        act = self._begin()
-        for time, (_, _, packed) in enumerate(episode.footage):
+        act, kind = self._begin(), actions_of(self.game)
+        for time, step in enumerate(episode.footage):
             then = None if episode.logits is None else episode.logits[time]
             allowed = None if then is None else then > then.max() - CERTAIN + 1
-            scores = act(unpack_input(packed), allowed)
+            scores = act(self._input(step), allowed)
             alike = then is None or np.allclose(scores, then, atol=1e-4)
-            if not alike or scores.argmax() != episode.labels[time]:
+            if not alike or not kind.agreement(kind.chosen(scores), episode.labels[time]):
                 return False
         return True
+
+    def _input(self, step: Any) -> Any:
+        """The observation in a step of footage, which may be its features."""
+        if isinstance(step, np.ndarray):
+            return gym.spaces.unflatten(self.game.env.observation_space, step)
+        return unpack_input(step[2])
+
+    def on_features(self, states: np.ndarray) -> np.ndarray:
+        """The outputs for observations that are given as features, each as an episode's first."""
+        return np.array([self._begin()(self._input(state), None) for state in states])

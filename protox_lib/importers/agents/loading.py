@@ -40,7 +40,7 @@ def load_agent(spec: str | Path, game: str | Game, options: AgentOptions = USUAL
         game: The game that it plays: its name, or a ``Game`` that has been reset.
         options: How its preprocessing differs from its tool's usual wrappers.
     """
-    source, opened = _locate(spec), make_game(game) if isinstance(game, str) else game
+    source, opened = locate(spec), make_game(game) if isinstance(game, str) else game
     policy: Policy
     if isinstance(source, Function):
         policy = function = _function_policy(source, len(opened.action_names), options)
@@ -61,7 +61,7 @@ def load_agent(spec: str | Path, game: str | Game, options: AgentOptions = USUAL
 
 def agent_fingerprint(spec: str | Path, options: AgentOptions = USUAL) -> str:
     """A hash of the options and of the agent's files: its code, weights and statistics."""
-    source = _locate(spec)
+    source = locate(spec)
     if isinstance(source, Function):
         files = source_files(_function_policy(source, 1, options))
         content = [source.name, *sorted(f"{file.name} {_digest(file)}" for file in files)]
@@ -77,7 +77,7 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _locate(spec: str | Path) -> Path | Function:
+def locate(spec: str | Path) -> Path | Function:
     path = Path(spec).expanduser()
     if path.suffix == ".py":
         raise ProtoxError(f"{spec} names no function. Add one after a colon, as in {spec}:act.")

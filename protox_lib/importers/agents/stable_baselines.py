@@ -45,14 +45,14 @@ def is_stable_baselines(path: Path) -> bool:
 
 def read_zip(path: Path, game: Game, options: AgentOptions) -> tuple[Layers, AgentOptions]:
     """The network, and ``options`` completed by what the zip says about its input."""
-    data, weights = _contents(path)
-    _check_actions(path, data)
+    data, weights = contents(path)
+    check_actions(path, data)
     options = _with_view(path, data["observation_space"], game, options)
     first, options = _with_scale(path, data, options)
-    custom = _custom_part(data)
+    custom = custom_part(data)
     if custom is None:
         actions = int(data["action_space"]["n"])
-        return first + _usual_network(weights, data.get("policy_kwargs", {}), actions), options
+        return first + usual_network(weights, data.get("policy_kwargs", {}), actions), options
     if any("lstm" in name for name in weights):
         raise ProtoxError(
             f"{path} is recurrent and uses {custom}. Load it in a function of your own, and give "
@@ -66,7 +66,7 @@ def read_zip(path: Path, game: Game, options: AgentOptions) -> tuple[Layers, Age
     return [*first, _UnpickledPolicy(path, data, weights)], options
 
 
-def _contents(path: Path) -> tuple[dict[str, Any], Weights]:
+def contents(path: Path) -> tuple[dict[str, Any], Weights]:
     try:
         with zipfile.ZipFile(path) as archive:
             if "policy.pth" not in archive.namelist():
@@ -85,15 +85,15 @@ def _class_name(text: str) -> str:
     return text.removeprefix("<class '").removesuffix("'>")
 
 
-def _check_actions(path: Path, data: dict[str, Any]) -> None:
+def check_actions(path: Path, data: dict[str, Any]) -> None:
     kind = _class_name(data["action_space"][":type:"]).rpartition(".")[2]
     if kind == "MultiBinary":
         raise ProtoxError(f"{path} presses MultiBinary buttons. {OTHER_ENVIRONMENT}")
     if kind != "Discrete":
         what = "continuous actions" if kind == "Box" else f"{kind} actions"
         raise ProtoxError(
-            f"{path} has {what}. ProtoX explains a choice of one action from a list, so it needs "
-            "an agent with a Discrete action space."
+            f"{path} has {what}. A game's pictures need an agent with a Discrete action space. "
+            "If it acts on features, name its Gymnasium id in place of the game."
         )
     if ".maskable." in str([data["policy_class"], data.get("rollout_buffer_class")]):
         raise ProtoxError(
@@ -111,7 +111,7 @@ def _bound(space: dict[str, Any], side: str) -> float:
     return float(re.findall(r"-?(?:[\d.]+(?:e[+-]\d+)?|inf)", space[side])[0])
 
 
-def _array(entry: dict[str, Any] | None) -> np.ndarray | None:
+def stored_array(entry: dict[str, Any] | None) -> np.ndarray | None:
     """The numbers of a pickled array, flat. They are picked out of the pickle, which is not run."""
     if entry is None:
         return None
@@ -147,7 +147,7 @@ def _with_scale(
     if space["dtype"] == "uint8" and high == 255 and len(shape) == 3:
         divides = data.get("policy_kwargs", {}).get("normalize_images", True)
         return [], options.or_else(scale=divides)
-    last, raw = _array(data.get("_last_obs")), _array(data.get("_last_original_obs"))
+    last, raw = stored_array(data.get("_last_obs")), stored_array(data.get("_last_original_obs"))
     on_policy = "buffer_size" not in data
     if raw is not None and was_normalised(last, raw, 0, 255, on_policy=on_policy):
         layers = saved_normaliser(path, shape, trusted=options.trust_pickle)
@@ -161,12 +161,12 @@ def _with_scale(
     return [], options.or_else(scale=high == 1)
 
 
-def _activation(settings: dict[str, Any], usual: str) -> str:
+def activation(settings: dict[str, Any], usual: str) -> str:
     name = _class_name(settings.get("activation_fn", usual))
     return name.removeprefix("torch.nn.modules.activation.")
 
 
-def _custom_part(data: dict[str, Any]) -> str | None:
+def custom_part(data: dict[str, Any]) -> str | None:
     """What, if anything, cannot be rebuilt without the zip's own code."""
     settings = data.get("policy_kwargs", {})
     module = data["policy_class"].get("__module__", "an unknown module")
@@ -175,12 +175,12 @@ def _custom_part(data: dict[str, Any]) -> str | None:
         return f"a policy class from {module}"
     if not extractor.startswith("stable_baselines3."):
         return f"a custom feature extractor, {extractor}"
-    if _activation(settings, "ReLU") not in ACTIVATIONS:
-        return f"a custom activation, {_activation(settings, 'ReLU')}"
+    if activation(settings, "ReLU") not in ACTIVATIONS:
+        return f"a custom activation, {activation(settings, 'ReLU')}"
     return None
 
 
-def _usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> Layers:
+def usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> Layers:
     """The path from the input to DQN's Q-values, or to PPO's and A2C's logits."""
 
     def numbered(prefix: str) -> list[str]:
@@ -195,10 +195,10 @@ def _usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> 
         separate = any(name.startswith("pi_features_extractor.") for name in weights)
         extractor = "pi_features_extractor" if separate else "features_extractor"
         hidden = numbered("mlp_extractor.shared_net") + numbered("mlp_extractor.policy_net")
-        head, activation = "action_net", _activation(settings, "Tanh")
+        head, between = "action_net", activation(settings, "Tanh")
     else:
         net = "quantile_net" if numbered("quantile_net.quantile_net") else "q_net"
-        extractor, activation = f"{net}.features_extractor", _activation(settings, "ReLU")
+        extractor, between = f"{net}.features_extractor", activation(settings, "ReLU")
         *hidden, head = numbered(f"{net}.{net}")
     layers: Layers = [nn.Flatten()]
     if any(name.startswith(f"{extractor}.") for name in weights):
@@ -206,7 +206,7 @@ def _usual_network(weights: Weights, settings: dict[str, Any], actions: int) -> 
     if "lstm_actor.weight_ih_l0" in weights:
         layers.append(_lstm(weights))
     for name in hidden:
-        layers += [linear(weights, name), getattr(nn, activation)()]
+        layers += [linear(weights, name), getattr(nn, between)()]
     layers.append(linear(weights, head))
     if head.startswith("quantile_net"):
         layers.append(_MeanOfQuantiles(actions))

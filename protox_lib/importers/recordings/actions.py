@@ -16,6 +16,14 @@ MIN_USES = 10  # so is one whose fractions are used less often than this, on ave
 Numbered = tuple[np.ndarray, tuple[str, ...]]
 
 
+class Continuous(ProtoxError):
+    """The actions are no choice. ``numbers``, (steps, controls), is what they are."""
+
+    def __init__(self, numbers: np.ndarray, message: str) -> None:
+        super().__init__(message)
+        self.numbers = numbers
+
+
 def number_actions(
     actions: np.ndarray, names: Sequence[str] | None, controls: Sequence[str], notes: Notes
 ) -> Numbered:
@@ -99,11 +107,12 @@ def _from_controls(
         seldom = (values % 1).any() and len(values) * MIN_USES > len(actions)
         if len(values) > MAX_LEVELS or seldom:
             name = repr(controls[at]) if controls else f"control {at}"
-            raise ProtoxError(
+            raise Continuous(
+                actions,
                 f"The actions are continuous: {name} takes "
                 f"{len(values):,} values from {values[0]:g} to {values[-1]:g} in {len(actions):,} "
-                "steps. ProtoX explains a choice among discrete actions. Save the number of the "
-                "action that was chosen, or sort the values into a few bins."
+                "steps. Pictures are explained only with discrete actions. Sort the values into a "
+                "few bins, or name an array of features with --frame-key.",
             )
     rows, numbers = np.unique(actions, axis=0, return_inverse=True)
     if len(rows) == 1:

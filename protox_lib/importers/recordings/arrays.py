@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from protox_lib.importers.recordings import buffers
 from protox_lib.importers.recordings.episodes import acted_on, find_starts, marker_kinds, starts_of
 from protox_lib.importers.recordings.images import decoded
 from protox_lib.importers.recordings.layout import could_be_pictures
-from protox_lib.importers.recordings.names import chosen_actions, leaf, listing, only
+from protox_lib.importers.recordings.names import chosen_actions, leaf, listing, matching, only
 from protox_lib.importers.recordings.nesting import frame_keys
 from protox_lib.importers.recordings.options import ReadOptions
 from protox_lib.importers.recordings.rows import Rows, concatenate
@@ -21,6 +22,7 @@ from protox_lib.importers.recordings.values import Fields, axes
 from protox_lib.runtime.errors import ProtoxError
 
 SCREENS = "color_observations"  # the ProtoX authors save these beside their grey stacks
+REWARDS = ("reward", "rewards", "rews")
 FOUND = "has a frame"
 
 
@@ -50,12 +52,18 @@ def from_parts(
 def _steps(
     format: str, fields: Fields, alone: bool, folder: Path, options: ReadOptions, notes: Notes
 ) -> Steps | None:
-    frames, controls = _frame_key(fields, options), chosen_actions(fields, options.action_key)
+    frames, *more = _frame_keys(fields, options)
+    controls, features = chosen_actions(fields, options.action_key), []
+    if more:  # the parts of a dictionary observation, side by side
+        features = [name for key in (frames, *more) for name in _feature_names(key, fields)]
+        vectors = [np.asarray(_rows(key, fields[key])) for key in (frames, *more)]
+        frames = " + ".join([frames, *more])
+        fields = fields | {frames: np.column_stack([v.reshape(len(v), -1) for v in vectors])}
     notes.assume(f"The frames are in {frames!r} and the actions in {listing(controls)}.")
     if not (kinds := marker_kinds(fields, options.episode_key)):
         ends = _no_next_frame(fields, frames)
         fields, kinds = fields | ends, dict.fromkeys(ends, "ends")
-    wanted = [frames, *controls, *kinds, SCREENS]
+    wanted = [frames, *controls, *kinds, SCREENS, *(earned := matching(fields, REWARDS)[:1])]
     if isinstance(stored := fields[frames], list) and any(frame is None for frame in stored):
         # Such a row is left out last, since it may end an episode. Until then it borrows a frame.
         some = next((frame for frame in stored if frame is not None), None)
@@ -83,6 +91,9 @@ def _steps(
     names = list(map(leaf, controls)) if actions.shape[1:] == (len(controls),) != (1,) else []
     gaps = np.zeros_like(starts)
     steps = Steps(format, observations.keep(mask), actions, starts, gaps, names, screens=shown)
+    rewards = np.asarray(arrays[earned[0]]) if earned else np.zeros(0)
+    known = rewards.size == len(rewards) == len(actions) and rewards.dtype.kind in "iuf"
+    steps = replace(steps, features=features, rewards=rewards.ravel() if known else None)
     if FOUND in arrays:
         steps = steps.keep(found := np.asarray(arrays[FOUND])[mask])
         notes.assume(f"Rows left out as they have no frame: {np.sum(~found):,}.")
@@ -97,15 +108,26 @@ def _no_next_frame(fields: Fields, frames: str) -> Fields:
     return {name: flags for name, flags in ends.items() if flags.any()}
 
 
-def _frame_key(fields: Fields, options: ReadOptions) -> str:
+def _frame_keys(fields: Fields, options: ReadOptions) -> list[str]:
+    """The array of frames or of features, or else each part of a dictionary of features."""
     if SCREENS in fields and options.colour and not options.frame_key:
-        return SCREENS
+        return [SCREENS]
     found = frame_keys(fields, options)
     if len(found) > 1:  # "states" may be features that were saved beside "frames"
         shapes = {name: decoded(_rows(name, fields[name]), None).shape for name in found}
-        found = [name for name in found if could_be_pictures(shapes[name][1:])] or found[:1]
+        pictures = [name for name in found if could_be_pictures(shapes[name][1:])]
+        homes = {name.rpartition("/")[0] for name in found}
+        if not pictures and len(homes) == 1 and "" not in homes:
+            return sorted(found)  # the order in which Gymnasium flattens a dictionary
+        paths = [name for name in found if _rows(name, fields[name]).dtype.kind in "OSU"]
+        found = pictures or paths or found
     what = repr(options.frame_key) if options.frame_key else "the frames"
-    return only(found, fields, what, "--frame-key")
+    return [only(found, fields, what, "--frame-key")]
+
+
+def _feature_names(key: str, fields: Fields) -> list[str]:
+    count = int(np.prod(_rows(key, fields[key]).shape[1:]))
+    return [leaf(key)] if count == 1 else [f"{leaf(key)} {k}" for k in range(count)]
 
 
 def _rows(name: str, value: Any) -> Rows:

@@ -23,6 +23,7 @@ class Inspection:
         steps: Steps that were read.
         episodes: Episodes that they fall into.
         action_counts: Steps for each action's name, in the order of the actions' numbers.
+            Every step counts for each continuous control.
         layout: How one observation was stored.
         state_shape: The shape of what the explainer will see.
         assumptions: Choices that the reader made.
@@ -34,7 +35,7 @@ class Inspection:
     episodes: int
     action_counts: dict[str, int]
     layout: str
-    state_shape: tuple[int, int, int]
+    state_shape: tuple[int, ...]
     assumptions: list[str]
     warnings: list[str]
 
@@ -69,7 +70,10 @@ class Inspection:
 
 def inspect(demos: Demonstrations, format: str, layout: str, notes: Notes) -> Inspection:
     """Count the steps, and look for the faults that are common in demonstrations."""
-    totals = np.bincount(demos.actions, minlength=len(demos.action_names)).tolist()
+    chosen, count = demos.actions.ndim == 1, len(demos.action_names)
+    totals = (
+        np.bincount(demos.actions, minlength=count).tolist() if chosen else [len(demos)] * count
+    )
     counts = dict(zip(demos.action_names, totals, strict=True))
     episodes = len(np.unique(demos.episode_ids))
     if len(demos) < MIN_STEPS:
@@ -80,9 +84,10 @@ def inspect(demos: Demonstrations, format: str, layout: str, notes: Notes) -> In
             "steps are stretches of the same play, which flatters the explainer. Record at least "
             "three episodes, or mark them with --episode-key."
         )
-    _review_actions(counts, notes)
+    if chosen:
+        _review_actions(counts, notes)
     _review_states(demos, notes)
-    shape, said = demos.view.state_shape, (list(notes.assumptions), list(notes.warnings))
+    shape, said = demos.states.shape[1:], (list(notes.assumptions), list(notes.warnings))
     return Inspection(format, len(demos), episodes, counts, layout, shape, *said)
 
 

@@ -61,11 +61,7 @@ def find_layout(rows: Rows, given: str | None, notes: Notes) -> Layout:
     """The layout that the user gave, or the only one that fits."""
     shape = rows.shape[1:]
     if not could_be_pictures(shape):
-        raise ProtoxError(
-            f"Each observation in {rows.name!r} has shape {shape}: these are feature vectors, not "
-            f"pictures (at least {MIN_SIDE} pixels a side), and ProtoX explains from pixels. "
-            "Save rendered frames, or name the array that holds them with --frame-key."
-        )
+        raise ProtoxError(f"Each of {rows.name!r} has shape {shape}, which is no picture.")
     height, width = sorted(shape)[-2:]
     check_frame(height, width, repr(rows.name))
     fitting = [layout for axes in LAYOUTS if (layout := _fit(axes, shape))]

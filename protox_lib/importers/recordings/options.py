@@ -31,6 +31,7 @@ class ReadOptions:
         order: The column that gives the order of play, or the value that holds a ring buffer's
             write position. ``"rows"`` vouches for the rows as they are.
         blank_action: The action that a blank stands for, or ``"skip"`` to leave such steps out.
+        feature_names: Where observations are vectors, a name for each of their numbers.
     """
 
     action_names: tuple[str, ...] | None = None
@@ -49,6 +50,7 @@ class ReadOptions:
     encoding: str | None = None
     order: str | None = None
     blank_action: str | None = None
+    feature_names: tuple[str, ...] | None = None
 
     @property
     def view(self) -> StateView:

@@ -21,8 +21,10 @@ from protox_lib.importers.recordings.arrays import from_parts
 from protox_lib.importers.recordings.containers import DATA_SUFFIXES, Opener, arrow, minari
 from protox_lib.importers.recordings.containers.video import VIDEO_SUFFIXES, is_video
 from protox_lib.importers.recordings.convert import convert
+from protox_lib.importers.recordings.features import feature_demos
 from protox_lib.importers.recordings.gallery import files_under
 from protox_lib.importers.recordings.inspection import Inspection, inspect
+from protox_lib.importers.recordings.layout import could_be_pictures
 from protox_lib.importers.recordings.log import from_tables
 from protox_lib.importers.recordings.names import listing
 from protox_lib.importers.recordings.nesting import parts
@@ -152,6 +154,12 @@ def _build(
     steps: Steps, name: str, options: ReadOptions, notes: Notes
 ) -> tuple[Demonstrations, Inspection]:
     steps = steps.aligned(options.action_shift or 0, notes)
+    demos: Demonstrations
+    if not could_be_pictures(steps.observations.shape[1:]):
+        demos = feature_demos(steps, name, options, notes)
+        return demos, inspect(demos, steps.format, ", ".join(demos.view.names), notes)
+    if options.feature_names:
+        raise ProtoxError("These observations are pictures. Leave out --feature-names.")
     pixels = Pixels.find(steps.observations, options, notes)
     demos = _demonstrations(steps, pixels, name, options, notes)
     if options.order != AS_SAVED:

@@ -37,6 +37,8 @@ class Steps:
         controls: A name for each value in a row of actions, if the data gives them.
         action_names: The names of the actions, if the format gives them.
         screens: Colour frames to show in place of the observations.
+        features: A name for each value in a vector of features, if the data gives them.
+        rewards: What each step earned, if the data says.
     """
 
     format: str
@@ -47,6 +49,8 @@ class Steps:
     controls: Sequence[str] = ()
     action_names: tuple[str, ...] | None = None
     screens: Rows | None = None
+    features: Sequence[str] = ()
+    rewards: np.ndarray | None = None
 
     def keep(self, mask: np.ndarray) -> "Steps":
         """The steps where ``mask`` is true."""
@@ -58,6 +62,7 @@ class Steps:
             starts=np.diff(np.cumsum(self.starts)[kept], prepend=0) != 0,
             gaps=self.gaps[kept] | (np.diff(kept, prepend=-1) != 1),
             screens=self.screens and self.screens.keep(mask),
+            rewards=None if self.rewards is None else self.rewards[kept],
         )
 
     def fill_blanks(self, options: ReadOptions, place: Callable[[int], str]) -> "Steps":
@@ -102,8 +107,10 @@ def join(parts: Sequence[Steps]) -> Steps:
     if len(controls := {tuple(part.controls) for part in parts}) > 1:
         raise ProtoxError(f"The episodes' controls differ: {sorted(controls)}. Save all alike.")
     screens = [part.screens for part in parts if part.screens]
+    rewards = [part.rewards for part in parts if part.rewards is not None]
     return replace(
         parts[0],
+        rewards=np.concatenate(rewards) if len(rewards) == len(parts) else None,
         observations=concatenate([part.observations for part in parts]),
         actions=np.concatenate([part.actions for part in parts]),
         starts=np.concatenate([part.starts for part in parts]),

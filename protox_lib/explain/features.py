@@ -1,0 +1,209 @@
+"""The explainer on named features. Every number of a decision can be shown, and added up."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from protox_lib.demos.actions import Actions, actions_from
+from protox_lib.demos.features import FeatureDemonstrations
+from protox_lib.demos.view import FeatureView
+from protox_lib.evaluation.intervals import Estimate, estimate
+from protox_lib.protox.features import AT_ONCE, FeatureVote, standardiser
+from protox_lib.runtime.errors import ProtoxError
+from protox_lib.runtime.files import load_arrays, save_arrays
+
+KIND = "feature-precedents"  # of its file
+ARRAYS = ("states", "ballots", "episodes", "present", "metric")
+
+
+class Change(NamedTuple):
+    """If ``feature`` were ``value`` and all else stayed, the explainer would take ``action``."""
+
+    feature: str
+    value: float
+    action: Any
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureExplanation:
+    """One decision: ``shares @ ballots + terms.sum(axis=0)`` gives its ``outputs``.
+
+    Attributes:
+        state: The input, (features,).
+        voters: The precedents that vote, nearest first.
+        sources: The episode and step of each, (voters, 2).
+        voter_states: (voters, features).
+        distances: From the input to each, (voters,).
+        distance_shares: Each feature's share of each squared distance, (voters, features). Where
+            the metric mixes features, one that offsets another has a negative share.
+        shares: Each voter's share of the vote, which goes by one over its distance, (voters,).
+        ballots: The expert's outputs at each, (voters, outputs).
+        gaps: The input less the voters' mean state, (features,).
+        slopes: What a unit more of a feature adds to an output, (features, outputs).
+    """
+
+    view: FeatureView
+    kind: Actions
+    state: np.ndarray
+    voters: list[int]
+    sources: np.ndarray
+    voter_states: np.ndarray
+    distances: np.ndarray
+    distance_shares: np.ndarray
+    shares: np.ndarray
+    ballots: np.ndarray
+    gaps: np.ndarray
+    slopes: np.ndarray
+
+    @property
+    def terms(self) -> np.ndarray:
+        """Each feature's part in the adjustment: its gap times its slopes, (features, outputs)."""
+        return self.gaps[:, None] * self.slopes
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """The vote plus the adjustment: a score for each choice, or the controls' numbers."""
+        return self.shares @ self.ballots + self.terms.sum(axis=0)
+
+    @property
+    def action(self) -> Any:
+        """The choice with the highest score, or the numbers within their limits."""
+        return self.kind.chosen(self.outputs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureExplainer:
+    """A policy with no network: near recorded moments vote, and the vote is adjusted.
+
+    Attributes:
+        prototype_sources: The episode and step of each precedent, (precedents, 2).
+    """
+
+    vote: FeatureVote
+    view: FeatureView
+    action_kind: Actions
+    name: str
+    prototype_sources: np.ndarray
+
+    @classmethod
+    def from_training(cls, vote: FeatureVote, train: FeatureDemonstrations) -> Self:
+        """Join a vote to the demonstrations that are its bank."""
+        return cls(vote, train.view, train.kind, train.name, np.c_[train.episode_ids, train.times])
+
+    def __repr__(self) -> str:
+        count = f"{len(self.prototype_sources)} precedents"
+        return f"<Explainer of {self.name}: {count} on {len(self.view.names)} features>"
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """One name for each choice or control."""
+        return self.action_kind.names
+
+    def scores(self, states: np.ndarray) -> np.ndarray:
+        """The outputs, (batch, choices or controls)."""
+        states = self.view.checked(states)
+        chunks = np.split(states, range(AT_ONCE, len(states), AT_ONCE))
+        return np.concatenate([self.vote.decide(chunk).outputs for chunk in chunks])
+
+    def predict(self, states: np.ndarray) -> np.ndarray:
+        """The actions: (batch,) for a choice, and (batch, controls) for numbers."""
+        return self.action_kind.chosen(self.scores(states))
+
+    def explain(self, state: np.ndarray) -> FeatureExplanation:
+        """Take the decision for one state, (features,), apart."""
+        vote, states = self.vote, self.view.checked(np.asarray(state)[None])
+        voters, shares, gaps, slopes, _ = (each[0] for each in vote.decide(states))
+        voters, shares = voters[shares > 0], shares[shares > 0]
+        differences = states - vote.states[voters]
+        parts = differences * (differences @ vote.metric @ vote.metric.T)
+        squares = parts.sum(axis=1).clip(0)
+        return FeatureExplanation(
+            view=self.view,
+            kind=self.action_kind,
+            state=states[0],
+            voters=voters.tolist(),
+            sources=self.prototype_sources[voters],
+            voter_states=vote.states[voters],
+            distances=np.sqrt(squares),
+            distance_shares=parts / squares[:, None].clip(1e-300),
+            shares=shares,
+            ballots=vote.ballots[voters],
+            gaps=gaps,
+            slopes=slopes,
+        )
+
+    def least_change(self, state: np.ndarray) -> Change | None:
+        """The least change to one feature, in standard deviations, that makes it act otherwise.
+
+        Numbers count as another action when a control moves by over a twentieth of its range.
+        Changes are tried in steps of a fifth, among the values that the bank spans, and a feature
+        that takes only a few values gets only those. None if no such change will do.
+        """
+        state, kind = self.view.checked(np.asarray(state)[None])[0], self.action_kind
+        scale, sizes = standardiser(self.vote.states), 0.005 * 1.2 ** np.arange(40)
+        tried = []
+        for k in np.flatnonzero(scale):
+            seen = np.unique(self.vote.states[:, k])
+            values = seen if len(seen) <= 10 else state[k] + np.r_[sizes, -sizes] / scale[k]
+            inside = values[(seen[0] <= values) & (values <= seen[-1])]
+            tried += [(abs(value - state[k]) * scale[k], k, value) for value in inside]
+        now = self.predict(state[None])
+        for batch in np.split(np.array(sorted(tried)), range(AT_ONCE, len(tried), AT_ONCE)):
+            changed, features = np.tile(state, (len(batch), 1)), batch[:, 1].astype(int)
+            changed[np.arange(len(batch)), features] = batch[:, 2]
+            actions = self.predict(changed)
+            for at in np.flatnonzero(~kind.agreement(actions, now))[:1]:
+                k = features[at]
+                return Change(self.view.names[k], float(changed[at, k]), actions[at])
+        return None
+
+    def without(self, precedents: Iterable[int]) -> Self:
+        """A copy in which some precedents have no say. Nothing is trained, and numbers stay."""
+        numbers, everyone = list(precedents), np.arange(len(self.vote.present))
+        present = self.vote.present & ~np.isin(everyone, numbers)
+        if not np.isin(numbers, everyone).all() or not present.any():
+            raise ProtoxError(f"Give precedents from 0 to {everyone[-1]}, and leave at least one.")
+        return replace(self, vote=replace(self.vote, present=present))
+
+    def to(self, device: torch.device) -> Self:
+        """It has no network, and decides on the CPU."""
+        return self
+
+    def save(self, path: str | Path) -> None:
+        """Write one file that holds everything."""
+        vote = self.vote
+        arrays = {name: getattr(vote, name) for name in ARRAYS}
+        info = {
+            "name": self.name,
+            "features": self.view.names,
+            "actions": asdict(self.action_kind),
+            "neighbours": vote.neighbours,
+            "ridge": str(vote.ridge),  # JSON has no infinity
+        }
+        save_arrays(Path(path), KIND, arrays | {"sources": self.prototype_sources}, info)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read what ``save`` wrote."""
+        arrays, info = load_arrays(Path(path), KIND)
+        sources = arrays.pop("sources")
+        vote = FeatureVote(**arrays, neighbours=info["neighbours"], ridge=float(info["ridge"]))
+        view, kind = FeatureView(tuple(info["features"])), actions_from(info["actions"])
+        return cls(vote, view, kind, info["name"], sources)
+
+
+def feature_reliance(
+    scores: Callable[[np.ndarray], np.ndarray], demos: FeatureDemonstrations
+) -> dict[str, Estimate]:
+    """The share of decisions that change when a feature takes its value from another real state."""
+    kind, states, found = demos.kind, demos.states, {}
+    before, others = kind.chosen(scores(states)), np.random.default_rng(0).permutation(states)
+    for k, name in enumerate(demos.view.names):
+        hidden = np.where(np.arange(states.shape[1]) == k, others, states)
+        changed = ~kind.agreement(kind.chosen(scores(hidden)), before)
+        found[name] = estimate(changed, demos.episode_ids)
+    return found

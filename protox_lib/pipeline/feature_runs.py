@@ -1,0 +1,119 @@
+"""The ways into a run on features: an agent in a Gymnasium environment, or demonstrations."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+from protox_lib.agents.protocols import protocol_for
+from protox_lib.demos.actions import Choice, actions_of
+from protox_lib.demos.demonstrations import Demonstrations
+from protox_lib.demos.features import FeatureDemonstrations
+from protox_lib.demos.recording import Protocol, hash_frame
+from protox_lib.demos.splits import split
+from protox_lib.demos.view import FeatureView
+from protox_lib.evaluation.results import Row
+from protox_lib.evaluation.scoring import mean_return
+from protox_lib.games.feature_game import FeatureGame, make_env
+from protox_lib.importers.agents import AgentOptions, agent_fingerprint
+from protox_lib.importers.agents.on_features import load_feature_agent
+from protox_lib.pipeline.experiment import Subject
+from protox_lib.pipeline.methods import DEFAULT, FEATURE_METHODS
+from protox_lib.pipeline.player import Player, returns_of
+from protox_lib.pipeline.runs import RunOptions, run, run_demos
+from protox_lib.pipeline.stages import digest
+from protox_lib.pipeline.tuning import for_features
+from protox_lib.probing.play import RandomPlayer
+from protox_lib.protox.training import require_a_choice
+from protox_lib.runtime.errors import ProtoxError
+
+AS_GIVEN = Protocol("as given")
+
+
+def on_features(options: RunOptions) -> RunOptions:
+    """The options of a run whose states are features."""
+    if options.explainer != DEFAULT:
+        raise ProtoxError(
+            f"{options.explainer} needs pictures and discrete actions, and these states are "
+            "features. Leave out --methods, and precedents are fitted."
+        )
+    return replace(options, preset=for_features(options.preset), methods=list(FEATURE_METHODS))
+
+
+def run_gym_id(
+    name: str, agent: str | None, agent_options: AgentOptions, protocol: str, options: RunOptions
+) -> list[Row]:
+    """A run on an agent's file or function, in the environment with a Gymnasium id."""
+    game, options = FeatureGame(make_env(name)), on_features(options)
+    if not agent:
+        raise ProtoxError(f"No agent for {name} comes with protox-lib. Give yours with --agent.")
+    policy = load_feature_agent(agent, game, agent_options)
+    noise = Protocol(protocol, random_share=protocol_for(name, protocol).random_share)
+    subject = Subject("run", name, Path(agent).name, protocol)
+    view = FeatureView(game.feature_names)
+    fingerprint = digest(agent_fingerprint(agent, agent_options), policy.fingerprint())
+    sizes = options.preset, options.stages, options.seed
+    player = Player(subject, policy, fingerprint, noise, view, *sizes, opened=game)
+    return run(player, f"{subject.agent} playing {name}", options, fingerprint=fingerprint)
+
+
+def run_given(
+    demos: Demonstrations, env: str | gym.Env | None, options: RunOptions, notes: list[str]
+) -> list[Row]:
+    """A run on given demonstrations. With an environment, every model plays in it too."""
+    if not isinstance(demos, FeatureDemonstrations):
+        if env is not None:
+            raise ProtoxError("--env needs features, and these states are pictures. Leave it out.")
+        return run_demos(demos, options, notes)
+    options, played = on_features(options), None
+    require_a_choice(split(demos).train)  # before a folder is made
+    fingerprint = digest(hash_frame(demos.state_keys), hash_frame(demos.actions))
+    about = f"{demos.name} ({len(demos):,} steps)"
+    if env is not None:
+        game = FeatureGame(make_env(env) if isinstance(env, str) else env)
+        demos, play = _in_game(demos, game), options.preset.play
+        at_random = RandomPlayer((1.0,) * len(game.action_names))
+        returns = {"random": returns_of(game, replace(AS_GIVEN, random_share=1), play, at_random)}
+        returns |= {} if demos.returns is None else {"expert": demos.returns}
+        subject = Subject("run", game.name, "user", AS_GIVEN.name)
+        labels = options.seed, options.preset.name
+        rows = [
+            row
+            for name, each in returns.items()
+            for row in subject.rows((name, ""), {"return": mean_return(each)}, *labels)
+        ]
+        played = subject, rows, partial(returns_of, game, AS_GIVEN, play)
+        notes = [
+            *notes,
+            f"The models played {game.name} with no noise. {RETURNS['expert' in returns]}",
+        ]
+    return run(demos, about, options, notes, played, fingerprint=fingerprint)
+
+
+RETURNS = {
+    True: "The expert's return is that of the recorded episodes.",
+    False: "The data has no rewards, so their play cannot be set against the expert's.",
+}
+
+
+def _in_game(demos: FeatureDemonstrations, game: FeatureGame) -> FeatureDemonstrations:
+    """With the game's limits, and with its names wherever the data has none of its own."""
+    kind, own, names = actions_of(game), demos.kind, demos.view.names
+    if isinstance(kind, Choice) and isinstance(own, Choice):  # numbered, so perhaps not all taken
+        numbered = own.names == tuple(map(str, range(len(own.names))))
+        fits = len(own.names) <= len(kind.names) if numbered else own.names == kind.names
+    else:
+        fits = type(kind) is type(own) and len(kind.names) == len(own.names)
+    if not fits or len(names) != len(game.feature_names):
+        raise ProtoxError(
+            f"The data has {len(names)} features and the actions {own}, but {game.name} has "
+            f"{len(game.feature_names)} and {kind}. Name the environment that it was recorded in."
+        )
+    if not isinstance(own, Choice) and own.names[0] != "control 0":
+        kind = replace(kind, names=own.names)
+    view = FeatureView(game.feature_names if names[0] == "feature 0" else names)
+    actions = demos.actions if isinstance(own, Choice) else kind.chosen(demos.actions)
+    actions = np.asarray(actions, demos.actions.dtype)
+    return replace(demos, view=view, kind=kind, action_names=kind.names, actions=actions)

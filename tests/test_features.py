@@ -1,0 +1,216 @@
+"""Precedents on named features, with either kind of action."""
+
+import json
+import re
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import Ridge
+from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from typer.testing import CliRunner
+
+import protox_lib as px
+from protox_lib.cli import app
+from protox_lib.demos.actions import actions_of
+from protox_lib.demos.splits import split
+from protox_lib.evaluation.results import select
+from protox_lib.explain.features import FeatureExplainer
+from protox_lib.games.feature_game import NAMES, FeatureGame
+from protox_lib.importers.agents import AgentOptions
+from protox_lib.importers.agents.on_features import load_feature_agent
+from protox_lib.protox.features import FeatureConfig, fit_feature_vote, plain_vote
+from protox_lib.viz.features import feature_html
+
+SMALL = {"features.updates": 30, "features.network_updates": 50, "play.episodes": 3}
+LABELS = "<b>wind</b>", "tilt", "noise", "fixed"
+
+
+def arrays(steps=1200):
+    """Two controls that follow from the first two features. The last feature never changes."""
+    states = np.c_[np.random.default_rng(0).normal(size=(steps, 3)) * [1, 50, 1], np.full(steps, 7)]
+    actions = np.c_[np.tanh(states[:, 0]), np.sin(states[:, 1] / 50)]
+    return {"obs": states, "actions": actions, "episode_ids": np.arange(steps) // 100}
+
+
+def level(folder):
+    return json.loads((folder / "verdict.json").read_text())["level"]
+
+
+@pytest.fixture(scope="module")
+def splits():
+    return split(px.load_demos(arrays(), feature_names=LABELS))
+
+
+@pytest.fixture(scope="module")
+def explainer(splits):
+    vote = fit_feature_vote(splits.train, splits.val, FeatureConfig(updates=60), seed=0)
+    return FeatureExplainer.from_training(vote, splits.train)
+
+
+def test_a_decision_is_the_literal_vote_plus_a_peers_ridge_fit(splits):
+    train, state = splits.train, splits.test.states[0].astype(float)
+    vote = replace(plain_vote(train), neighbours=50, ridge=0.01)
+    states, spread = train.states[:, :3].astype(float), train.states[:, :3].std(axis=0)
+    distances = np.linalg.norm((states - state[:3]) / spread, axis=1)
+    near, voters = np.argsort(distances)[:50], []
+    for step in near:
+        if len(voters) < 3 and train.episode_ids[step] not in train.episode_ids[voters]:
+            voters.append(step)
+    shares = (1 / distances[voters]) / (1 / distances[voters]).sum()
+    inputs = states[near] / spread
+    penalty = 0.01 * np.square(inputs - inputs.mean(axis=0)).sum() / 4
+    slopes = Ridge(penalty).fit(inputs, train.actions[near]).coef_ / spread
+    wanted = shares @ train.actions[voters] + slopes @ (state[:3] - shares @ states[voters])
+    found = vote.decide(state[None])
+    assert found.voters[0].tolist() == voters
+    assert found.outputs[0] == pytest.approx(wanted, abs=1e-4)
+
+
+def test_the_action_follows_from_the_numbers_on_the_page(explainer, splits):
+    for state in splits.test.states[:3]:
+        page = feature_html(explainer, explainer.explain(state)).html
+        table = page.split('data-part="sum"')[1].split("</table>")[0].replace("−", "-")
+        rows = table.split("<tr>")[2:-1]
+        factors = [float(re.findall("<td>([^<]*)</td>", row)[1]) for row in rows]
+        values = [[float(x) for x in re.findall("× ([^<]+)", row)] for row in rows]
+        total = explainer.action_kind.chosen(np.array(factors) @ np.array(values))
+        assert total == pytest.approx(explainer.predict(state[None])[0], abs=2e-3)
+        assert LABELS[0] not in page and "&lt;b&gt;wind" in page
+
+
+def test_it_learns_which_features_matter(explainer, splits):
+    test = splits.test
+    plain = FeatureExplainer.from_training(plain_vote(splits.train), splits.train)
+    ours, theirs = (
+        np.square(each.predict(test.states) - test.actions).mean() for each in (explainer, plain)
+    )
+    assert ours < theirs / 5
+    assert explainer.explain(test.states[0]).distance_shares.sum(axis=1) == pytest.approx(1)
+    moved = test.states + np.float32([0, 0, 0, 1000])
+    assert (explainer.predict(moved) == explainer.predict(test.states)).all()
+
+
+def test_the_least_change_is_one_that_works(explainer):
+    state = np.float32([0, 75, 0, 7])  # here tanh is steep, and the sine is flat
+    change = explainer.least_change(state)
+    assert change.feature == LABELS[0] and 0.08 < abs(change.value) < 0.14  # a twentieth of 2
+    changed = np.float32([[change.value, *state[1:]]])
+    assert explainer.predict(changed)[0] == pytest.approx(change.action)
+
+
+def test_a_removed_precedent_has_no_vote_even_after_saving(explainer, splits, tmp_path):
+    states = splits.test.states
+    voters = explainer.explain(states[0]).voters
+    (edited := explainer.without(voters)).save(tmp_path / "copy.safetensors")
+    loaded = px.load_explainer(tmp_path / "copy.safetensors")
+    assert not set(loaded.explain(states[0]).voters) & set(voters)
+    assert (loaded.predict(states) == edited.predict(states)).all()
+
+
+def test_bad_features_are_named(explainer):
+    with pytest.raises(px.ProtoxError, match=r"\(batch, 4\)"):
+        explainer.predict(np.zeros((2, 3)))
+    (data := arrays())["obs"][5, 1] = np.nan
+    with pytest.raises(px.ProtoxError, match="'tilt' is nan in state 5"):
+        px.load_demos(data, feature_names=LABELS)
+    with pytest.raises(px.ProtoxError, match="3 names for 4"):
+        px.load_demos(arrays(), feature_names=LABELS[:3])
+    with pytest.raises(px.ProtoxError, match="no picture"):
+        px.load_demos(arrays(), colour=True)
+
+
+def test_a_dictionarys_parts_lie_side_by_side():
+    data = arrays()
+    parts = {"tilt": data["obs"][:, 1], "goal": data["obs"][:, 2:]}
+    demos = px.load_demos(data | {"obs": parts})
+    assert demos.view.names == ("goal 0", "goal 1", "tilt")
+    assert demos.states == pytest.approx(data["obs"][:, [2, 3, 1]])
+
+
+def test_close_actions_alone_are_not_good_and_noise_is_poor(tmp_path):
+    data = arrays()
+    px.explain_demos(data, tmp_path / "close", settings=SMALL)
+    rows = select(px.load_results(tmp_path / "close"), method="precedents", variant="")
+    shares = {row.metric: row.value for row in rows}
+    assert shares["explained_variance"] > 0.99 and level(tmp_path / "close") == "fair"
+    assert shares["reliance/feature 0"] > 0.5 > 0.1 > shares["reliance/feature 2"]
+    data["actions"] = np.random.default_rng(1).permutation(data["actions"])
+    px.explain_demos(data, tmp_path / "noise", settings=SMALL)
+    assert level(tmp_path / "noise") == "poor"
+
+
+def test_an_agent_is_recorded_and_its_copy_plays(tmp_path):
+    def balance(seen):
+        return int(seen[2] + 0.5 * seen[3] > 0)
+
+    sizes = SMALL | {"record.steps": 2500, "extra.steps": 500}
+    env = gym.make("CartPole-v1", max_episode_steps=100)
+    copy = px.explain_agent(env, balance, tmp_path / "run", settings=sizes)
+    demos = px.load_demos(tmp_path / "run")
+    assert demos.actions.tolist() == [balance(state) for state in demos.states]
+    assert copy.predict(np.float32([[0, 0, 0.02, 0.3], [0, 0, -0.02, -0.3]])).tolist() == [1, 0]
+    rows = px.load_results(tmp_path / "run")
+    assert select(rows, method="precedents", variant="", metric="return")[0].value == 100
+    relied = {row.metric: row.value for row in select(rows, method="expert")}
+    assert relied["reliance/cart place"] == 0 and relied["reliance/pole spin"] > 0.2
+
+    # The same steps as a file, which has no names until the environment gives them.
+    np.savez(
+        file := tmp_path / "pole.npz",
+        obs=demos.states,
+        actions=demos.actions,
+        episode_ids=demos.episode_ids,
+    )
+    command = ["explain", str(file), "--out", str(tmp_path / "given")]
+    command += [f"--set={key}={value}" for key, value in SMALL.items()]
+    refused = CliRunner().invoke(app, [*command, "--env", "Pendulum-v1"])
+    assert "has 4 features" in f"{refused.output} {refused.exception}"
+    assert CliRunner().invoke(app, [*command, "--env", "CartPole-v1"]).exit_code == 0
+    assert px.load_explainer(tmp_path / "given").view == copy.view
+    rows = px.load_results(tmp_path / "given")
+    assert select(rows, method="precedents", variant="", metric="return")[0].value > 100
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+@pytest.mark.parametrize(
+    ("algorithm", "name", "settings"),
+    [
+        (PPO, "Pendulum-v1", {"n_steps": 64}),
+        (A2C, "CartPole-v1", {}),
+        (DQN, "CartPole-v1", {"buffer_size": 100}),
+        (SAC, "Pendulum-v1", {"buffer_size": 100}),
+        (SAC, "Pendulum-v1", {"buffer_size": 100, "use_sde": True}),
+        (TD3, "Pendulum-v1", {"buffer_size": 100}),
+    ],
+)
+def test_a_zip_acts_as_its_own_library_does(algorithm, name, settings, normalised, tmp_path):
+    envs = DummyVecEnv([lambda: gym.make(name)])
+    envs = VecNormalize(envs) if normalised else envs
+    model = algorithm("MlpPolicy", envs, seed=0, policy_kwargs={"net_arch": [16, 8]}, **settings)
+    model.learn(40)
+    with torch.no_grad():  # so that the actions vary, and some meet their limits
+        for weights in model.policy.parameters():
+            weights.normal_(0, 0.5)
+    model.save(file := tmp_path / "agent.zip")
+    game, options = FeatureGame(gym.make(name)), AgentOptions(trust_pickle=True)
+    states = np.random.default_rng(0).uniform(-1, 1, (50, len(game.feature_names))).astype("f4")
+    if normalised:
+        with pytest.raises(px.ProtoxError, match="VecNormalize"):
+            load_feature_agent(str(file), game, options)
+        envs.save(tmp_path / "vecnormalize.pkl")
+    ours = actions_of(game).chosen(load_feature_agent(str(file), game, options).on_features(states))
+    theirs, _ = model.predict(
+        envs.normalize_obs(states) if normalised else states, None, None, True
+    )
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_built_in_names_fit_their_tasks(name):
+    newest = max(key for key, spec in gym.registry.items() if spec.name == name and "/" not in key)
+    game = FeatureGame(gym.make(newest))
+    assert (list(game.feature_names), list(game.action_names)) == NAMES[name]
