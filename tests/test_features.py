@@ -203,10 +203,8 @@ def test_a_zip_acts_as_its_own_library_does(algorithm, name, settings, normalise
             load_feature_agent(str(file), game, options)
         envs.save(tmp_path / "vecnormalize.pkl")
     ours = actions_of(game).chosen(load_feature_agent(str(file), game, options).on_features(states))
-    theirs, _ = model.predict(
-        envs.normalize_obs(states) if normalised else states, None, None, True
-    )
-    assert ours == pytest.approx(theirs, abs=1e-4)
+    given = envs.normalize_obs(states) if normalised else states
+    assert ours == pytest.approx(model.predict(given, deterministic=True)[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", NAMES)
