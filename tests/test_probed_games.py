@@ -114,6 +114,7 @@ def test_a_whole_run_needs_only_one_emulator(tmp_path, monkeypatch):
     rom = "Airstriker-Genesis-v0", "Level1", [["LEFT"], ["RIGHT", "B"]]
     monkeypatch.setattr(Sonic, "__init__", lambda game, name: RetroGame.__init__(game, name, *rom))
     monkeypatch.setattr(Sonic, "true_state", RetroGame.true_state)
+    monkeypatch.setattr(Sonic, "find_objects", staticmethod(RetroGame.find_objects))
     (tmp_path / "pilot.py").write_text("def act(screen):\n    return int(screen.sum()) // 8 % 2\n")
     small = {"record.steps": 120, "record.max_episode_steps": 40, "extra.steps": 1}
     preset = get_preset(

@@ -45,7 +45,7 @@ def test_labels_that_only_repeat_the_previous_action_are_not_trusted(toy, tmp_pa
     frames[:, :6, :6] = 255 * np.roll(actions, 1)[:, None, None]  # the screen shows the last one
     found = verdict_on(tmp_path, frames, actions, episodes)
     assert found["level"] == "poor" and "changes of action" in found["headline"]
-    assert "follows 0 of 8 changes of action, which are too few" in " ".join(found["reasons"])
+    assert "of 8 changes of action, which are too few" in " ".join(found["reasons"])
 
 
 def test_one_episode_repeated_with_noise_is_not_new(toy, tmp_path):

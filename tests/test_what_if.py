@@ -14,7 +14,7 @@ from toy import toy_demos
 
 from protox_lib.explain.importance import importance_map, top_pixels
 from protox_lib.explain.what_if import box, contrast, fewest_removals, hide, without
-from protox_lib.protox.model import ProtoX
+from protox_lib.protox.model import PrototypeHead, ProtoX
 from protox_lib.runtime.errors import ProtoxError
 from protox_lib.viz.html import number
 from protox_lib.viz.what_if import contrast_html
@@ -88,6 +88,13 @@ def test_removing_prototypes_is_a_model_without_them(toy_explainer, state, expla
     assert (explanation.weights == toy_explainer.weights).all()
 
 
+def head_with(weights):
+    actions, count = weights.shape
+    head = PrototypeHead(torch.zeros(count, 1), torch.zeros(count).long(), actions, 1.0)
+    head.weights.data = torch.tensor(weights)
+    return head
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_no_smaller_set_of_removals_changes_the_choice(explanation, seed):
     generator = np.random.default_rng(seed)
@@ -95,7 +102,7 @@ def test_no_smaller_set_of_removals_changes_the_choice(explanation, seed):
     weights[0] += 0.8
     votes = weights * similarities
     choice = int(votes.sum(axis=1).argmax())
-    case = replace(explanation, weights=weights, similarities=similarities, action=choice)
+    case = replace(explanation, head=head_with(weights), similarities=similarities, action=choice)
 
     def overturns(removed):
         logits = np.delete(votes, removed, axis=1).sum(axis=1)
@@ -108,7 +115,7 @@ def test_no_smaller_set_of_removals_changes_the_choice(explanation, seed):
 
 def test_a_unanimous_choice_cannot_be_overturned(explanation):
     weights = np.array([[2.0, 1.0], [1.0, 0.0]])
-    case = replace(explanation, weights=weights, similarities=np.ones(2), action=0)
+    case = replace(explanation, head=head_with(weights), similarities=np.ones(2), action=0)
     assert fewest_removals(case) is None
     assert fewest_removals(replace(case, action=1)) == []
 
