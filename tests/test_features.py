@@ -153,6 +153,8 @@ def test_an_agent_is_recorded_and_its_copy_plays(tmp_path):
     demos = px.load_demos(tmp_path / "run")
     assert demos.actions.tolist() == [balance(state) for state in demos.states]
     assert copy.predict(np.float32([[0, 0, 0.02, 0.3], [0, 0, -0.02, -0.3]])).tolist() == [1, 0]
+    banked, test = set(copy.prototype_sources[:, 0]), px.load_demos(tmp_path / "run", "test")
+    assert max(banked) > test.episode_ids.max() and not banked & set(test.episode_ids)
     rows = px.load_results(tmp_path / "run")
     assert select(rows, method="precedents", variant="", metric="return")[0].value == 100
     relied = {row.metric: row.value for row in select(rows, method="expert")}

@@ -122,6 +122,7 @@ def test_shipped_precedents_give_their_rows_and_show_the_moments_that_vote(game)
     (row,) = select(px.load_results(), game=game, metric="fidelity", seeds=(0,), **labels)
     assert fidelity(predict(explainer, test), test).value == pytest.approx(row.value, abs=0.005)
 
+    assert not np.isin(explainer.prototype_sources[:, 0], test.episode_ids).any()
     explanation = explainer.explain(test.states[100])
     assert explanation.remainder == 0 and len(explanation.voters) == 3
     first = explanation.voters[0]

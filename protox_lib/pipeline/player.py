@@ -115,7 +115,8 @@ class Player:
     def _augmented(self, train: Demonstrations) -> Demonstrations:
         """The training steps and then the extra play, with the agent's scores."""
         own, more = (load_recording(self.recording(extra=each)) for each in (False, True))
-        own = replace(own, episodes=own.episodes[: train.episode_ids.max() + 1])
+        held_out = len(own.episodes) - (count := train.episode_ids.max() + 1)
+        own = replace(own, episodes=own.episodes[:count])
 
         def make(path: Path, _: Path) -> None:
             with_logits(own, self.policy, self.view).save(path)
@@ -124,8 +125,10 @@ class Player:
             settings = [self._recording_stage(extra=False), len(own.episodes)]
             own = Recording.load(self.stages.get("scores", settings, make))
         both = replay(replace(own, episodes=own.episodes + more.episodes), self.view)
-        extra = np.flatnonzero(both.episode_ids > train.episode_ids.max())
-        return both.subset(np.r_[train.stacks[:, -1], extra])  # a recording has one frame a step
+        # Extra play is numbered after the whole recording, so no voter names a test episode.
+        extra = both.episode_ids >= count
+        both = replace(both, episode_ids=both.episode_ids + held_out * extra)
+        return both.subset(np.r_[train.stacks[:, -1], np.flatnonzero(extra)])  # one frame a step
 
     def experiment(
         self, device: torch.device, head_seed: int, *, extra: bool = False
