@@ -20,7 +20,7 @@ from protox_lib.protox.voting import votes
 from protox_lib.runtime.training import adam, anneal, take_step
 
 AT_ONCE, CHECKED = 256, 1000  # states in one batch, and validation states that choose the settings
-NEIGHBOURS, RIDGES = (25, 50, 100, 200), (1e-4, 1e-3, 1e-2, 1e-1, np.inf)
+NEIGHBOURS, RIDGES = (50, 100), (1e-3, 1e-2, 1e-1, np.inf)
 SURE = 12.0  # a score further than this behind the best says no more than one that is this far
 
 
